@@ -1,0 +1,99 @@
+"""Scans, and how they are put together into one ascending, labelled array."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import xarray as xr
+
+from trilinea.readers.axes import common_axis
+from trilinea.readers.refusal import Refusal
+from trilinea.readers.source import check_cell_count
+
+
+@dataclass
+class Scan:
+    """An EEM or a spectrum, or several of them along a leading "sample" axis."""
+
+    values: np.ndarray
+    axes: dict[str, np.ndarray]
+    attrs: dict[str, str | int | float] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def ascending(self) -> "Scan":
+        values, axes = self.values, dict(self.axes)
+        for position, (name, axis) in enumerate(self.axes.items()):
+            if name != "sample":
+                order = np.argsort(axis)
+                values, axes[name] = values.take(order, position), axis[order]
+        return Scan(values, axes, self.attrs, self.notes)
+
+    def to_xarray(self) -> xr.DataArray:
+        scan = self.ascending()
+        coords = {
+            name: (name, axis, {} if name == "sample" else {"units": "nm"})
+            for name, axis in scan.axes.items()
+        }
+        notes = {"notes": "\n".join(dict.fromkeys(self.notes))} if self.notes else {}
+        return xr.DataArray(scan.values, coords, tuple(coords), attrs=self.attrs | notes)
+
+
+def spectrum(wavelengths: np.ndarray, values: np.ndarray) -> Scan:
+    return Scan(values, {"wavelength": wavelengths})
+
+
+def eem(values: np.ndarray, rows: str, row_axis: np.ndarray, column_axis: np.ndarray) -> Scan:
+    if rows == "emission":
+        return Scan(values, {"emission": row_axis, "excitation": column_axis})
+    return Scan(values.T, {"emission": column_axis, "excitation": row_axis})
+
+
+def stack(scans: list[Scan], name: str, labels: np.ndarray) -> Scan:
+    """Scans along a new first axis, with NaN where one does not reach another's wavelengths."""
+    scans = [scan.ascending() for scan in scans]
+    axes, places = {name: labels}, []
+    for dimension in scans[0].axes:
+        axes[dimension], positions = common_axis([scan.axes[dimension] for scan in scans])
+        places.append(positions)
+    shape = [len(axis) for axis in axes.values()]
+    check_cell_count(int(np.prod(shape)))
+    values = np.full(shape, np.nan)
+    for layer, scan, *place in zip(values, scans, *places, strict=True):
+        layer[np.ix_(*place)] = scan.values
+    notes = [note for scan in scans for note in scan.notes]
+    if any(scan.values.size < values[0].size for scan in scans):
+        notes.append("Its scans differ in their wavelengths; each is empty where it has none.")
+    return Scan(values, axes, _shared_attrs(scans), notes)
+
+
+def stack_samples(samples: dict[str, Scan]) -> Scan:
+    """The samples along a "sample" axis or, if there is only one, that one."""
+    (first_name, first), *others = samples.items()
+    if not others:
+        return first
+    for name, scan in others:
+        same_kind = all(scan.attrs.get(key) == first.attrs.get(key) for key in ("kind", "applied"))
+        if scan.axes.keys() != first.axes.keys() or "sample" in scan.axes or not same_kind:
+            raise Refusal(
+                f"{first_name!r} and {name!r} are not two samples measured and corrected in the "
+                "same way. Choose one with the hint `sheet`, or save each as a file of its own."
+            )
+    return stack(list(samples.values()), "sample", np.array(list(samples), object))
+
+
+def stack_scans(scans: list[Scan], fixed: np.ndarray, scanned: str = "emission") -> Scan:
+    """One EEM from single scans, each at its `fixed` wavelength on the other axis."""
+    stacked = stack(scans, "fixed", fixed)
+    joined = eem(stacked.values.T, scanned, stacked.axes["wavelength"], fixed)
+    return Scan(joined.values, joined.axes, stacked.attrs, stacked.notes)
+
+
+def _shared_attrs(scans: list[Scan]) -> dict[str, str | int | float]:
+    shared = {
+        key: value
+        for key, value in scans[0].attrs.items()
+        if all(scan.attrs.get(key) == value for scan in scans)
+    }
+    shared.setdefault("format", scans[0].attrs.get("format", ""))
+    if saturated := sum(int(scan.attrs.get("saturated", 0)) for scan in scans):
+        shared["saturated"] = saturated
+    return shared

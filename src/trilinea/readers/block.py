@@ -1,0 +1,223 @@
+"""Find the block of numbers in lines of text, by its structure alone."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from trilinea.readers.axes import is_axis, is_regular
+from trilinea.readers.cells import UnclearCell, is_number, is_text, to_floats, wavelength
+from trilinea.readers.refusal import EXPORT_AGAIN, NoNumbers, Refusal
+from trilinea.readers.source import Rows, check_cell_count, split_line
+
+_STARTS_WITH_NUMBER = re.compile(r'[\s",;|]*(?:[-+−]?[.,]?\d|(?i:nan?)\b)')
+_SECOND_CELL = re.compile(r'[\s",;|]*[-+−\d.eE]+(?: ?nm)?[\s",;|]+(?:[-+−.]*\d|(?i:na))')
+_FILLER = ' \t",;|\xa0'
+
+
+@dataclass
+class Block:
+    """The numbers of a file or sheet, and the text around them."""
+
+    header: Rows
+    """The cells of each line above the numbers, bar empty lines, aligned with their columns."""
+    values: np.ndarray
+    lines: list[int]
+    """The line number of each row of `values`."""
+    footer: list[str]
+    name: str
+    """The file's name, which is all that marks the exports of some instruments."""
+    notes: list[str]
+
+    @cached_property
+    def header_text(self) -> str:
+        return "\n".join("\t".join(cells).rstrip() for cells in self.header)
+
+    def line(self, row: int) -> str:
+        return f"line {self.lines[row]}"
+
+    def titles(self, header_row: int) -> list[str]:
+        """One header row, with a cell for each column of numbers."""
+        width = self.values.shape[1]
+        return (self.header[header_row] + [""] * width)[:width]
+
+
+def find_block(lines: list[str], name: str, decimal: str | None, *, delimiter: str = "") -> Block:
+    """The largest run of numeric lines, without the rows of labels that may top it."""
+    numeric = [i for i, line in enumerate(lines) if _STARTS_WITH_NUMBER.match(line)]
+    delimiter = delimiter or _delimiter([lines[i] for i in numeric])
+    runs = _runs(lines, numeric, delimiter)
+    body = max(
+        runs, key=lambda run: sum(lines[i].count(delimiter, 0, 200) for i in run), default=[]
+    )
+    body = body[_count_label_rows(lines, body, delimiter) :]
+    if len(body) < 2 or not any(delimiter in lines[i].strip() for i in body):
+        raise NoNumbers(
+            "No table of numbers was found. A measurement needs at least two lines, each with a "
+            "wavelength and its values. Export it as text (ASCII or CSV) with its data points."
+        )
+    _check_nothing_left_out(lines, body, runs, delimiter)
+    values = _parse(lines, body, delimiter, decimal)
+    values[np.isinf(values)] = np.nan
+    header = [split_line(line, delimiter) for line in lines[: body[0]] if line.strip(_FILLER)]
+    used = np.flatnonzero(~np.isnan(values).all(axis=0))
+    if not len(used):
+        raise NoNumbers("All its values are missing. Export it again.")
+    labelled = max(map(_used_width, header[-3:]), default=0)
+    values = values[:, used[0] : max(used[-1] + 1, labelled)]
+    header = [row[used[0] :] if not any(row[: used[0]]) else row for row in header]
+    return Block(header, values, [i + 1 for i in body], lines[body[-1] + 1 :], name, [])
+
+
+def _delimiter(numeric: list[str]) -> str:
+    def of_line(line: str) -> str:
+        for mark in "\t;|":
+            if mark in line.strip():
+                return mark
+        spaced = '"' not in line and re.search(r"\d +[-+]?\d", line[:200])
+        return "," if "," in line and not spaced else " "
+
+    sample = list(filter(_SECOND_CELL.match, numeric[:: len(numeric) // 200 + 1]))
+    votes = Counter(map(of_line, sample[:: len(sample) // 9 + 1]))
+    return votes.most_common(1)[0][0] if votes else ","
+
+
+def _runs(lines: list[str], numeric: list[int], delimiter: str) -> list[list[int]]:
+    """Groups of lines whose first filled cell is a number, with only empty lines between."""
+    mark = re.escape(delimiter)
+    number = r"(?:[-+−]?[.,]?\d[\d.,']*(?:e[-+−]?\d+)?(?: ?nm)?|nan?)"
+    if delimiter == ",":
+        number = rf'(?:"{number}"|{number.replace(",", "")})'
+    first_cell = re.compile(rf'[\s"{mark}]*?{number}"? *(?:{mark}|\s*$)', re.IGNORECASE)
+    runs: list[list[int]] = []
+    last = -2
+    for i in numeric:
+        if not first_cell.match(lines[i]):
+            continue
+        if i == last + 1 or (runs and not "".join(lines[last + 1 : i]).strip(_FILLER)):
+            runs[-1].append(i)
+        else:
+            runs.append([i])
+        last = i
+    return runs
+
+
+def _used_width(cells: list[str]) -> int:
+    return next((len(cells) - i for i, cell in enumerate(reversed(cells)) if cell), 0)
+
+
+def _filled(line: str, delimiter: str) -> list[str]:
+    return [cell for cell in split_line(line, delimiter) if cell]
+
+
+def _count_label_rows(lines: list[str], run: list[int], delimiter: str) -> int:
+    """How many lines at the top of a run are titles or column labels that look like data."""
+    count = 0
+    while count < min(len(run) - 1, 5):
+        above = next((lines[i] for i in range(run[count] - 1, -1, -1) if lines[i].strip()), "")
+        row, below = (split_line(lines[i], delimiter) for i in run[count : count + 2])
+        titled = len(_filled(above, delimiter)) >= max(2, _used_width(row) - 1)
+        if not _is_label_row(row, below, titled=titled):
+            break
+        count += 1
+    return count
+
+
+def _is_label_row(row: list[str], below: list[str], *, titled: bool) -> bool:
+    left = next((i for i, cell in enumerate(below) if cell), 0)
+    corner, first_below = wavelength((row[left:] or [""])[0]), wavelength(below[left])
+    filled = [cell for cell in row if cell]
+    if len(filled) == len(row) == 1 or len(set(filter(is_text, filled[-3:]))) > 1:
+        return True
+    if np.isnan(corner) and not np.isnan(first_below):
+        counting = filled == [str(i + 1) for i in range(len(filled))]
+        return not titled or counting or _are_labels(filled[-3:])
+    if len(filled) < 2 or not _are_labels(filled):
+        return False
+    if np.isnan(first_below):
+        return is_regular(np.array(list(map(wavelength, filled))))
+    # R and space-separated files leave out the corner cell.
+    return not titled and len(row) == len(below) - 1 == len(filled) and bool(below[-1])
+
+
+def _are_labels(cells: list[str]) -> bool:
+    if np.isnan(wavelength(cells[-1])):
+        return False
+    labels = np.array(list(map(wavelength, cells)))
+    return not np.isnan(labels[1:]).any() and is_axis(labels)
+
+
+def _check_nothing_left_out(
+    lines: list[str], body: list[int], runs: list[list[int]], delimiter: str
+) -> None:
+    """Refuse where lines like the block's own lie outside it, as it is then only a part."""
+    others = [run for run in runs if not run[0] <= body[0] <= run[-1]]
+    beside = [i for i in (body[0] - 1, body[-1] + 1) if 0 <= i < len(lines)]
+    suspects = [i for run in others for i in {run[0], run[-1]}]
+    suspects += [i for i in beside if re.match(r"\D?\d", lines[i])]
+    for i in sorted(suspects):
+        cells = _filled(lines[i], delimiter)
+        nearest = body[0] if i < body[0] else body[-1]
+        if len(cells) < 2 or len(cells) != len(_filled(lines[nearest], delimiter)):
+            continue
+        if not all(map(is_number, cells[1:])):
+            continue
+        if i < body[0] and len(cells) > 2 and _are_labels(cells[1:]):
+            continue
+        if is_text(cells[0]):
+            raise Refusal(f"Line {i + 1} starts with {cells[0]!r}, not a wavelength. Correct it.")
+        if not np.isnan(wavelength(cells[0])):
+            between = range(i + 1, nearest) if i < nearest else range(nearest + 1, i)
+            at = next((j for j in between if lines[j].strip(_FILLER)), i)
+            raise Refusal(
+                f"Line {at + 1} ({lines[at][:40].strip()!r}) interrupts the numbers. Correct or "
+                "delete it; if a second table starts there, save that as a file of its own."
+            )
+
+
+def _parse(lines: list[str], body: list[int], delimiter: str, decimal: str | None) -> np.ndarray:
+    texts = [lines[i] for i in body]
+    check_cell_count(len(texts) * (len(split_line(texts[0], delimiter))))
+    if decimal != ",":
+        try:
+            return np.loadtxt(texts, delimiter=delimiter.strip(" ") or None, comments=None, ndmin=2)
+        except ValueError:
+            pass  # Gaps, quotes, decimal commas and faults all need a look at each cell.
+    rows = [split_line(text, delimiter) for text in texts]
+    width = max(map(len, rows))
+    check_cell_count(len(rows) * width)
+    _check_row_lengths(rows, body)
+    cells = [cell for row in rows for cell in row + [""] * (width - len(row))]
+    cells[::width] = [cell.removesuffix("nm").rstrip() for cell in cells[::width]]
+    try:
+        values = to_floats(cells, decimal, likely="," if delimiter == ";" else None)
+    except UnclearCell as unclear:
+        row, column = divmod(unclear.position, width)
+        cell = f"{cells[unclear.position][:40]!r} in line {body[row] + 1}, column {column + 1}"
+        if unclear.ambiguous:
+            advice = 'could be two different numbers. Give the hint decimal="," or decimal=".".'
+        else:
+            advice = "is not a number. Correct it, or empty the cell if the value is missing."
+        raise Refusal(f"The value {cell} {advice}") from None
+    return values.reshape(len(rows), width)
+
+
+def _check_row_lengths(rows: Rows, body: list[int]) -> None:
+    """Refuse a lone short line: nothing tells which of its cells was lost.
+
+    A staircase of short lines is only a triangular scan, saved without its trailing gaps.
+    """
+    for at, row in enumerate(rows):
+        is_last = at == len(rows) - 1
+        around = rows[max(at - 2, 0) : at] if is_last else rows[max(at - 1, 0) : at + 2]
+        others = [other for other in around if other is not row]
+        if len(row) >= len(others[0]) or (len(row) == 1 and not is_last):
+            continue
+        widths = [_used_width(other) for other in others]
+        if len(row) < min(widths) and (not is_last or len(row) < 2 * widths[-1] - widths[0]):
+            raise Refusal(
+                f"Line {body[at] + 1} has {len(row)} of the {min(widths)} cells that the lines "
+                f"beside it have. {EXPORT_AGAIN}"
+            )

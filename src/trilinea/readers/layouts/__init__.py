@@ -1,0 +1,60 @@
+"""What the rows and columns of a block mean: one module for each way to lay out a measurement."""
+
+import numpy as np
+
+from trilinea.readers.arrays import Scan
+from trilinea.readers.block import Block
+from trilinea.readers.facts import Facts
+from trilinea.readers.hints import Hints
+from trilinea.readers.layouts import long, matrix, spectra
+
+# Each gives None for a block that is not its own. The strictest come first.
+LAYOUTS = {
+    "long table": long.triples,
+    "stacked scans": long.stacked_scans,
+    "plain columns": spectra.column_pairs,
+    "plain matrix": matrix.labelled,
+    "plain spectrum": spectra.shared_wavelengths,
+}
+
+
+def interpret(block: Block, facts: Facts, hints: Hints) -> Scan:
+    """The measurement in a block, with all that is known about it in its attributes."""
+    _drop_row_numbers(block)
+    for name, layout in LAYOUTS.items():  # noqa: B007
+        if scan := layout(block, facts, hints):
+            break
+    else:
+        name, scan = "plain matrix", matrix.unlabelled(block, facts, hints)
+    is_eem = "emission" in scan.axes
+    kind = "eem" if is_eem else "absorbance" if hints.kind == "absorbance" else "spectrum"
+    scan.attrs = {"kind": kind} | scan.attrs | facts.attrs | {"format": facts.format or name}
+    if is_eem:
+        scan.attrs.pop("excitation", None)
+    elif hints.excitation is not None and len(hints.excitation) == 1:
+        scan.attrs["excitation"] = float(hints.excitation[0])
+    if facts.applied:
+        scan.attrs["applied"] = " ".join(facts.applied)
+    if scan.attrs["kind"] != "absorbance":
+        _blank_saturated(scan, facts)
+    scan.notes[:0] = block.notes
+    return scan
+
+
+def _drop_row_numbers(block: Block) -> None:
+    """Drop the column of row numbers that pandas and R write by default."""
+    first, width = block.values[:, 0], block.values.shape[1]
+    if width > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
+        block.values = block.values[:, 1:]
+        block.header = [row[1:] if len(row) >= width else row for row in block.header]
+
+
+def _blank_saturated(scan: Scan, facts: Facts) -> None:
+    ceiling = facts.ceiling
+    if ceiling is None and facts.clips:
+        highest = np.fmax.reduce(scan.values, axis=None)
+        if highest >= 999 and (scan.values == highest).sum() > 2:
+            ceiling = highest
+    if ceiling is not None and (saturated := scan.values == ceiling).any():
+        scan.values = np.where(saturated, np.nan, scan.values)
+        scan.attrs["saturated"] = int(saturated.sum())

@@ -1,0 +1,144 @@
+"""Spectra in columns, which share one column of wavelengths or each have their own."""
+
+import re
+
+import numpy as np
+
+from trilinea.readers.arrays import Scan, spectrum, stack_samples, stack_scans
+from trilinea.readers.axes import check_span, is_axis, mended
+from trilinea.readers.block import Block
+from trilinea.readers.cells import numbered_repeats
+from trilinea.readers.facts import NUMBER, Facts
+from trilinea.readers.hints import Hints
+from trilinea.readers.layouts.matrix import has_row_labels
+from trilinea.readers.orientation import OTHER_AXIS
+from trilinea.readers.refusal import Refusal
+from trilinea.readers.source import Rows
+
+_UNIT = r"\s*(?:[(\[].*[)\]])?"
+ABSORBANCE = re.compile(
+    rf"(?:abs\.?|absrb|absorb[ae]n\w+|o\.?d\.?|extinktion|吸光度|оптическая плотность){_UNIT}",
+    re.IGNORECASE,
+)
+TRANSMITTANCE = re.compile(
+    rf"(?:% ?t|t ?%|t\*100|t ?[(\[]%[)\]]|percent t|(?:% ?)?transmi\w+ ?%?|透過率|透过率){_UNIT}",
+    re.IGNORECASE,
+)
+_SCAN_NAME = re.compile(rf"(?:(.*)[_ ])?(ex|em)[_ ]?{NUMBER}(?: ?nm)?", re.IGNORECASE)
+
+
+def column_pairs(block: Block, facts: Facts, hints: Hints) -> Scan | None:
+    """Pairs of columns, each a scan with its own wavelengths: spectra, or the scans of EEMs."""
+    width = block.values.shape[1]
+    if width < 4 or width % 2 or facts.value_column or not is_axis(block.values[:, 2]):
+        return None
+    rows = [block.titles(at) for at in range(len(block.header))][-2:]
+    titled = bool(rows) and bool(rows[-1][0]) and rows[-1][0] == rows[-1][2]
+    named = [row[::2] for row in rows if all(row[::2]) and not any(row[1::2])]
+    same_axis = np.array_equal(block.values[:, 0], block.values[:, 2])
+    if not (titled or named or same_axis):
+        return None
+    titles = rows[-1][1::2] if titled else [""] * (width // 2)
+    names = named[0] if named else [title or str(at + 1) for at, title in enumerate(titles)]
+    scans = [_column(block, 2 * at, 2 * at + 1, title, facts) for at, title in enumerate(titles)]
+    scan_names = [match for name in names if (match := _SCAN_NAME.fullmatch(name))]
+    if len(scan_names) == len(names):
+        return _eems(block, scans, scan_names, facts)
+    if hints.excitation is not None and len(hints.excitation) == len(scans):
+        return stack_scans(scans, hints.excitation)
+    return _samples(block, names, scans)
+
+
+def shared_wavelengths(block: Block, facts: Facts, hints: Hints) -> Scan | None:
+    """One column of wavelengths, then one spectrum, or several with a name above each."""
+    if hints.describe_eem() or facts.row_axis is not None or not has_row_labels(block):
+        return None
+    width = block.values.shape[1]
+    rows = [block.titles(at)[1:] for at in range(len(block.header))[-3:]]
+    if facts.value_column or width == 2:
+        scan: Scan | None = _single(block, rows, facts)
+    else:
+        scan = _several(block, rows, facts, hints)
+    if scan:
+        check_span(facts.spans.get("wavelength"), scan.axes["wavelength"], "wavelengths")
+    return scan
+
+
+def _single(block: Block, rows: Rows, facts: Facts) -> Scan:
+    column = facts.value_column or 1
+    titles = [row[column - 1] for row in reversed(rows)] or [""]
+    # Titles that are separated by spaces do not line up with their columns.
+    last_word = block.header[-1][-1] if block.header else ""
+    title = next(filter(_is_quantity, [facts.quantity, *titles, last_word]), titles[0])
+    return _column(block, 0, column, title, facts)
+
+
+def _several(block: Block, rows: Rows, facts: Facts, hints: Hints) -> Scan | None:
+    count = block.values.shape[1] - 1
+    quantities = next((row for row in rows if all(map(_is_quantity, row))), None)
+    name_rows = [row for row in rows if row != quantities and 2 * sum(map(bool, row)) > count]
+    if quantities and not name_rows and len(set(quantities)) == count:
+        # One sample, given both as absorbance and as transmittance.
+        at = next((at for at, title in enumerate(quantities) if ABSORBANCE.fullmatch(title)), 0)
+        return _column(block, 0, at + 1, quantities[at], facts)
+    if not (name_rows or quantities or hints.kind):
+        return None
+    # Names differ from each other, as units do not; remarks stand further up.
+    names = max(reversed(name_rows), key=lambda row: len(set(row)), default=[""] * count)
+    titles = quantities or [facts.quantity] * count
+    scans = [_column(block, 0, at + 1, title, facts) for at, title in enumerate(titles)]
+    return _samples(block, [name or f"column {at + 2}" for at, name in enumerate(names)], scans)
+
+
+def _is_quantity(title: str) -> bool:
+    return bool(ABSORBANCE.fullmatch(title) or TRANSMITTANCE.fullmatch(title))
+
+
+def _column(block: Block, axis_column: int, column: int, title: str, facts: Facts) -> Scan:
+    axis, values = block.values[:, axis_column], block.values[:, column]
+    # Scans of unequal length leave empty cells below the shorter ones.
+    rows = np.flatnonzero(~(np.isnan(axis) & np.isnan(values)))
+    if not len(rows):
+        raise Refusal(f"Column {column + 1} has a title but no values. Delete it.")
+    axis = mended(axis[rows], lambda at: block.line(rows[at]), block.notes)
+    scan = spectrum(axis, values[rows])
+    if TRANSMITTANCE.fullmatch(title):
+        _to_absorbance(scan, title)
+    if _is_quantity(title):
+        scan.attrs["kind"] = "absorbance"
+    elif unit := re.search(r"[(\[](.+)[)\]]$", title):
+        facts.attrs.setdefault("units", unit[1])
+    return scan
+
+
+def _to_absorbance(scan: Scan, title: str) -> None:
+    is_percent = bool(re.search("%|100|percent", title, re.IGNORECASE)) or (scan.values > 2).any()
+    opaque = scan.values <= 0
+    scan.values = (2 if is_percent else 0) - np.log10(np.where(opaque, np.nan, scan.values))
+    scale = "in per cent" if is_percent else "as a fraction"
+    scan.notes.append(f"Transmittance {scale} was converted to absorbance.")
+    if opaque.any():
+        scan.attrs["saturated"] = int(opaque.sum())
+
+
+def _samples(block: Block, names: list[str], scans: list[Scan]) -> Scan:
+    unique = numbered_repeats(names)
+    if unique != names:
+        block.notes.append("Columns with the same name were numbered (2), (3) and so on.")
+    return stack_samples(dict(zip(unique, scans, strict=True)))
+
+
+def _eems(block: Block, scans: list[Scan], names: list[re.Match[str]], facts: Facts) -> Scan:
+    """Group scans that are named like ``river_EX_250.00`` into one EEM for each sample."""
+    fixed_axis = "excitation" if names[0][2].lower() == "ex" else "emission"
+    fixed = np.array([float(name[3].replace(",", ".")) for name in names])
+    samples = np.array([name[1] or "" for name in names])
+    eems = {}
+    for sample in dict.fromkeys(samples.tolist()):
+        own = np.flatnonzero(samples == sample)
+        places = [f"column {2 * at + 1} of the header" for at in own]
+        axis = mended(fixed[own], places.__getitem__, block.notes)
+        eems[sample] = stack_scans([scans[at] for at in own], axis, OTHER_AXIS[fixed_axis])
+    joined = stack_samples(eems)
+    check_span(facts.spans.get("wavelength"), joined.axes[OTHER_AXIS[fixed_axis]], "scans")
+    return joined

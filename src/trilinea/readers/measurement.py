@@ -1,0 +1,144 @@
+"""`read`: one file, workbook or folder of scans as a labelled array."""
+
+import re
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from trilinea.readers.arrays import Scan, stack_samples, stack_scans
+from trilinea.readers.axes import mended
+from trilinea.readers.block import find_block
+from trilinea.readers.hints import Hints, checked
+from trilinea.readers.instruments import identify
+from trilinea.readers.layouts import interpret
+from trilinea.readers.refusal import EXPORT_AGAIN, NoNumbers, Refusal, blaming
+from trilinea.readers.source import SUFFIXES, Rows, load
+
+
+def read(path: str | PathLike[str], **hints: Any) -> xr.DataArray:
+    """Read an EEM or a spectrum as the instrument, or a spreadsheet, wrote it.
+
+    Parameters
+    ----------
+    path
+        A text file, a workbook, or a folder with one emission scan in each file.
+    **hints
+        Needed only where the file does not say; the error then names the hint to give.
+
+        emission, excitation : sequence of float, or str such as "240 to 450 by 5"
+            The wavelengths in nm of an axis that the file lacks, in the file's order. They
+            also replace the labels of a matrix whose header is wrong.
+        rows : {"emission", "excitation"}
+            The axis that runs down the file.
+        kind : {"eem", "absorbance", "spectrum"}
+            What the file holds, such as absorbance spectra whose samples are numbered.
+        sheet : str or int
+            The one sheet of a workbook to read, by name or by position from 1.
+        decimal : {".", ","}
+            The decimal mark.
+
+    Returns
+    -------
+    xarray.DataArray
+        With dimensions ``(emission, excitation)`` or ``(wavelength,)``, ascending and in nm,
+        after a leading ``sample`` if the file holds several. Empty and saturated cells are NaN.
+        The attributes are ``format`` and ``kind`` and, where they apply, ``units``, ``applied``
+        (the corrections that the instrument has made), ``normalized_by``, ``integration_time``,
+        ``excitation``, ``saturated`` (a count) and ``notes`` (what was mended or looks odd).
+
+    Raises
+    ------
+    ReadError
+        If the file is missing, damaged, ambiguous or of an unknown layout.
+
+    Examples
+    --------
+    >>> eem = read("river.dat")  # doctest: +SKIP
+    >>> eem = read("bare.csv", emission="300 to 600 by 2", excitation=[250, 275])  # doctest: +SKIP
+    """
+    with blaming(path):
+        source, given = Path(path), checked(hints)
+        scan = _read_folder(source, given) if source.is_dir() else _read_file(source, given)
+        return scan.to_xarray()
+
+
+def _read_file(path: Path, hints: Hints) -> Scan:
+    content = load(path, hints.sheet)
+    if not isinstance(content, str):
+        return _read_workbook(content, path.name, hints)
+    lines = content.splitlines()
+    scan = _read_lines(lines, path.name, hints)
+    if not content.endswith(("\n", "\r")) and _ends_in_short_number(lines):
+        scan.notes.append(f"The last value is shorter than those above it. {EXPORT_AGAIN}")
+    return scan
+
+
+def _ends_in_short_number(lines: list[str]) -> bool:
+    *above, last = (len(re.split(r"[\t;, ]", line)[-1]) for line in lines[-11:])
+    return lines[-1][-1:] in "0123456789." and last < min(above) - 1
+
+
+def _read_lines(lines: list[str], name: str, hints: Hints, delimiter: str = "") -> Scan:
+    block = find_block(lines, name, hints.decimal, delimiter=delimiter)
+    return interpret(block, identify(block), hints)
+
+
+def _read_workbook(sheets: dict[str, Rows], name: str, hints: Hints) -> Scan:
+    samples, skipped = {}, []
+    for sheet, rows in sheets.items():
+        lines = [re.sub('[\n\r"]', " ", "\t".join(row)) for row in rows]
+        try:
+            samples[sheet] = _read_lines(lines, name, hints, "\t")
+        except NoNumbers:
+            if any(map(any, rows)):
+                skipped.append(f"Sheet {sheet!r} holds no measurement and was skipped.")
+        except Refusal as refusal:
+            advice = " To read one sheet alone, give the hint `sheet`." if len(sheets) > 1 else ""
+            raise Refusal(f"Sheet {sheet!r}: {refusal}{advice}") from None
+    if not samples:
+        raise Refusal("No sheet has a table of wavelengths and values. Is it the right file?")
+    scan = stack_samples(samples)
+    scan.notes.extend(skipped)
+    return scan
+
+
+def _read_folder(folder: Path, hints: Hints) -> Scan:
+    files = [
+        path
+        for path in sorted(folder.iterdir(), key=_natural_order)
+        if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$"))
+    ]
+    if len(files) < 2:
+        raise Refusal("The folder has fewer than two scans in it. Give the path of one file.")
+    scans = []
+    for path in files:
+        with blaming(path):
+            scans.append(_read_file(path, Hints(decimal=hints.decimal, sheet=hints.sheet)))
+        if list(scans[-1].axes) != ["wavelength"] or scans[-1].attrs["kind"] != "spectrum":
+            raise Refusal(
+                f"{path.name} is not a single emission scan, so the folder is not one EEM. "
+                "Read its files one by one, or load the folder as a study."
+            )
+    excitation, notes = hints.excitation, list[str]()
+    if excitation is None and all("excitation" in scan.attrs for scan in scans):
+        stated = np.array([scan.attrs["excitation"] for scan in scans])
+        order = np.argsort(stated, kind="stable")
+        mended(stated[order], lambda at: files[order[at]].name, notes)
+        excitation = stated
+    if excitation is None or len(excitation) != len(files):
+        raise Refusal(
+            f"Its {len(files)} scans need an excitation wavelength each. Give {len(files)} with "
+            "the hint `excitation`, in the order of the files' names."
+        )
+    scan = stack_scans(scans, excitation)
+    attrs = {key: value for key, value in scan.attrs.items() if key != "excitation"}
+    return replace(scan, attrs=attrs | {"kind": "eem"}, notes=scan.notes + notes)
+
+
+def _natural_order(path: Path) -> str:
+    """A key that puts scan2 before scan10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name.casefold())

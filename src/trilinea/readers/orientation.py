@@ -1,0 +1,51 @@
+"""Which way round a matrix is: from its labels or, failing those, from the physics."""
+
+import numpy as np
+
+from trilinea.readers.refusal import Refusal
+
+OTHER_AXIS = {"emission": "excitation", "excitation": "emission"}
+# Cells this close to the diagonal hold Rayleigh scatter, which is the same on both sides.
+RAYLEIGH_NM = 15
+_ASK = 'Give the hint rows="emission" or rows="excitation"'
+
+
+def orient(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, labelled: str) -> str:
+    """The axis that runs down the matrix. `labelled` is what its own labels say, if anything."""
+    votes = {_by_range(rows, columns), _by_signal(values, rows, columns)} - {""}
+    physics = votes.pop() if len(votes) == 1 else ""
+    if labelled and physics and labelled != physics:
+        raise Refusal(
+            f"Its labels say that the rows are {labelled}, but that would put emission below "
+            f"excitation. {_ASK}."
+        )
+    # A table of absorbance spectra whose samples are numbered looks just like this.
+    if physics == "excitation" and len(rows) > max(150, 4 * len(columns)):
+        physics = ""
+    if labelled or physics:
+        return labelled or physics
+    raise Refusal(
+        f"Nothing tells whether its rows ({rows.min():g} to {rows.max():g} nm) or its columns "
+        f"({columns.min():g} to {columns.max():g} nm) are emission. {_ASK}, or "
+        'kind="absorbance" if the columns are numbered samples.'
+    )
+
+
+def _by_range(rows: np.ndarray, columns: np.ndarray) -> str:
+    """Emission starts and ends no lower than excitation does."""
+    shifts = np.array([rows.min() - columns.min(), rows.max() - columns.max()])
+    if (shifts >= 0).all() != (shifts <= 0).all():
+        return "emission" if shifts.sum() > 0 else "excitation"
+    return ""
+
+
+def _by_signal(values: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> str:
+    """Light is emitted only at wavelengths longer than those that excite it."""
+    shift = rows[:, None] - columns
+    size = np.fmax(np.abs(values), 0)
+    sides = size[shift > RAYLEIGH_NM], size[shift < -RAYLEIGH_NM]
+    # A small corner says little: it may hold only the noise of a weak lamp.
+    if min(map(len, sides)) < max(10, values.size // 10):
+        return ""
+    above, below = (np.sort(side)[3 * len(side) // 4] for side in sides)
+    return "emission" if above / 3 > below else "excitation" if below / 3 > above else ""
