@@ -1,0 +1,71 @@
+"""Workers, seeds and progress."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Seed = int | np.random.RandomState | np.random.Generator | None
+Listener = Callable[[str, int, int], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def watching(listener: Listener) -> Iterator[None]:
+    """Call `listener(task, done, total)` as work proceeds. If it raises, the work stops."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def announce(task: str | None, done: int, total: int) -> None:
+    """Tell the listener, if there is one, how far `task` has come."""
+    listener = _listener.get()
+    if listener and task:
+        listener(task, done, total)
+
+
+def each(
+    function: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    n_jobs: int | None = 1,
+    task: str | None = None,
+) -> list[Outcome]:
+    """`function` of each item, in order, on threads unless joblib is configured otherwise."""
+    announce(task, 0, len(items))
+    if len(items) < 2 or joblib.effective_n_jobs(n_jobs) == 1:
+        return _collect(map(function, items), task, len(items))
+    # BLAS threads inside our own would only fight them for the cores.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        workers = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
+        return _collect(workers(map(joblib.delayed(function), items)), task, len(items))
+
+
+def _collect(outcomes: Iterator[Outcome], task: str | None, total: int) -> list[Outcome]:
+    collected = []
+    for outcome in outcomes:
+        collected.append(outcome)
+        announce(task, len(collected), total)
+    return collected
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()  # finding the libraries takes longer than a small fit
+
+
+def generators(seed: Seed, count: int) -> list[np.random.Generator]:
+    """Independent streams, so that no result depends on which worker ran first."""
+    if isinstance(seed, np.random.RandomState):
+        seed = int(seed.randint(2**31))
+    return np.random.default_rng(seed).spawn(count)

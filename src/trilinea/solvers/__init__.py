@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: constrained least squares and the PARAFAC engine."""

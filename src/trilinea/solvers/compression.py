@@ -1,0 +1,115 @@
+"""A small stand-in for the data, on which the starts search.
+
+Only the data are projected: loadings and their constraints stay in the full space. No reported
+figure comes from here, as every candidate is finished on the observations themselves.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.solvers import lanes
+from trilinea.solvers.algebra import leading_directions, mode_product, unfold
+from trilinea.solvers.contraction import pack
+from trilinea.solvers.iteration import Target
+from trilinea.solvers.observations import Observations
+from trilinea.solvers.products import combine_rows, dot_rows
+
+_SPARE_DIRECTIONS = 4
+# Below this many cells, a pass over the core costs no more than the rest of a sweep.
+_SMALL_CORE = 40_000
+
+
+class Compression:
+    """The data in a few directions per mode. `bases` is empty where that would not pay."""
+
+    def __init__(self, observed: Observations, rank: int) -> None:
+        self.bases: dict[int, ndarray] = {}
+        self.target = observed.target
+        self._shape, self._rows = observed.shape, observed.rows
+        samples = observed.shape[0]
+        many_samples = samples >= 1.5 * (rank + _SPARE_DIRECTIONS)
+        if len(observed.patterns) > 1 and not (many_samples and self._share_mask(observed, rank)):
+            return
+
+        if many_samples and len(basis := _principal_directions(self._rows, rank)) < samples:
+            self.bases[0] = basis
+        core = self._core(self.bases)
+        # A basis commutes with a mask only in a mode along which the mask is constant.
+        for mode in sorted(range(1, core.ndim), key=lambda mode: -observed.shape[mode]):
+            if core.size > _SMALL_CORE and observed.is_uniform():
+                basis = _principal_directions(unfold(core, mode), rank)
+                if 2 * len(basis) <= core.shape[mode]:
+                    self.bases[mode] = basis
+                    core = mode_product(core, basis, mode)
+        self.target = (
+            self.target._replace(data=pack(core, self.bases)) if self.bases else observed.target
+        )
+
+    def around(self, factors: Sequence[ndarray]) -> Target:
+        """A wider stand-in that also spans `factors`, so that near them it is all but exact."""
+        bases = {
+            mode: np.linalg.qr(np.vstack([basis, factors[mode]]).T)[0].T
+            for mode, basis in self.bases.items()
+            if len(basis) + len(factors[mode]) < self._shape[mode]
+        }
+        return self.target._replace(data=pack(self._core(bases), bases))
+
+    def _core(self, bases: Mapping[int, ndarray]) -> ndarray:
+        rows = combine_rows(bases[0], self._rows) if 0 in bases else self._rows
+        core = rows[:, : math.prod(self._shape[1:])].reshape(-1, *self._shape[1:])
+        for mode in bases.keys() - {0}:
+            core = mode_product(core, bases[mode], mode)
+        return core
+
+    def _share_mask(self, observed: Observations, rank: int) -> bool:
+        """Give all samples one mask by filling stray gaps, if they are few enough to guess well."""
+        if observed.weighted:
+            return False
+        share = np.bincount(observed.pattern_of) / observed.shape[0] @ observed.patterns
+        common = share >= 0.5
+        stray = ~observed.patterns & common
+        if not common.any() or stray.sum(axis=1).max() > 0.5 * common.sum():
+            return False
+        if common.sum() < 0.9 * (share > 0).sum():  # the search would miss too much of the data
+            return False
+        filled = self._rows = lanes.pad(observed.values)
+        filled[:, np.flatnonzero(~common)] = 0
+        _fill(filled, *np.nonzero(stray[observed.pattern_of]), rank)
+        weights = pack(common.reshape(1, *observed.shape[1:]), {0: np.ones((1, len(filled)))})
+        self.target = Target(self.target.data, weights, float(np.vdot(filled, filled)))
+        return True
+
+
+def _principal_directions(matrix: ndarray, rank: int) -> ndarray:
+    """A few more directions than components, and any others that a component might prefer."""
+    energy = np.vdot(matrix, matrix)
+    count = rank + _SPARE_DIRECTIONS + 2
+    while True:
+        directions, energies = leading_directions(matrix, count)
+        if len(energies) < count:
+            return directions
+        noise = (energy - energies.sum()) / max(min(matrix.shape) - count, 1)
+        notable = np.sum(energies > max(0.3 * energies[rank - 1], 2 * noise, 1e-14 * energy))
+        if notable < count:
+            return directions[: max(notable, rank + _SPARE_DIRECTIONS)]
+        count *= 2
+
+
+def _fill(matrix: ndarray, rows: ndarray, columns: ndarray, rank: int) -> None:
+    """Fill the given cells from a low-rank fit.
+
+    The rank grows step by step, or a large gap would become a component and never close.
+    """
+    basis = np.ones((len(matrix), 1))
+    for size in range(1, rank + 2):
+        for _ in range(3):
+            basis = np.linalg.qr(dot_rows(combine_rows(basis.T, matrix), matrix).T)[0]
+            spectra = combine_rows(basis.T, matrix)
+            matrix[rows, columns] = sum(
+                score[rows] * spectrum[columns]
+                for score, spectrum in zip(basis.T, spectra, strict=True)
+            )
+        basis = np.column_stack([basis, np.random.default_rng(size).standard_normal(len(matrix))])

@@ -1,0 +1,189 @@
+"""PARAFAC from many starts. Factors have a column per component."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import joblib
+import numpy as np
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.solvers.algebra import unit_columns
+from trilinea.solvers.compression import Compression
+from trilinea.solvers.constraints import Constraint
+from trilinea.solvers.iteration import COMPONENT_DIED, CONVERGED, Alternation, Outcome
+from trilinea.solvers.observations import Observations
+from trilinea.solvers.starts import random_start
+
+# Starts whose SSEs agree this closely, in proportion, have found the same solution.
+SAME_SOLUTION = 1e-5
+_OPENING_SWEEPS = 5
+_RESEEDS = 5
+# Surplus components fit noise, and differently from every start; finishing them all gains nothing.
+_MAX_FINISHED = 6
+_REFINEMENTS = 8
+
+
+@dataclass(frozen=True)
+class Solution:
+    """The best model found, with size in the first mode and unit length in the rest."""
+
+    factors: list[ndarray]
+    sse: float
+    sweeps: int
+    converged: bool
+    n_converged: int
+    n_best: int
+
+
+@dataclass(frozen=True)
+class Engine:
+    """The settings of a fit.
+
+    `fixed[mode]` holds the first components' loadings in that mode, which keep their shape.
+    """
+
+    rank: int
+    constraints: Sequence[Constraint]
+    fixed: Mapping[int, ndarray]
+    tol: float
+    max_sweeps: int
+
+    def fit(
+        self,
+        observed: Observations,
+        n_starts: int,
+        seed: parallel.Seed,
+        n_jobs: int | None = 1,
+        first_start: Sequence[ndarray] | None = None,
+    ) -> Solution:
+        """Search from every start, then finish each solution that could still win."""
+        compression = Compression(observed, self.rank)
+        generators = parallel.generators(seed, n_starts)
+
+        def search(indices: ndarray) -> list[Outcome]:
+            alternation = Alternation(compression.target, self.constraints, self._fixed_flags())
+            return [
+                self._search(alternation, generators[i], None if i else first_start)
+                for i in indices
+            ]
+
+        batches = min(n_starts, 4 * joblib.effective_n_jobs(n_jobs))
+        found = parallel.each(search, np.array_split(np.arange(n_starts), batches), n_jobs)
+        outcomes = sorted((outcome for batch in found for outcome in batch), key=lambda o: o.sse)
+
+        finished: list[tuple[Outcome, int]] = []
+        shifts: list[float] = []
+        for basin in _basins(outcomes)[:_MAX_FINISHED]:
+            if finished:
+                # The stand-in ranks solutions wrongly by far less than a per cent of the SSE.
+                leader = min(outcome.sse for outcome, _ in finished)
+                hope = basin[0].sse + min(shifts) - 2 * np.ptp(shifts) - 0.01 * leader
+                if hope > leader or not compression.bases:
+                    break
+            finished.append((self._finish(basin[0], observed, compression), len(basin)))
+            shifts.append(finished[-1][0].sse - basin[0].sse)
+
+        best = min((outcome for outcome, _ in finished), key=lambda outcome: outcome.sse)
+        return Solution(
+            self._tidy(best.factors, observed.scale),
+            best.sse * observed.scale**2,
+            best.sweeps,
+            best.status == CONVERGED,
+            sum(outcome.status == CONVERGED for outcome in outcomes),
+            sum(count for outcome, count in finished if _same(outcome, best)),
+        )
+
+    def _search(
+        self, alternation: Alternation, rng: np.random.Generator, given: Sequence[ndarray] | None
+    ) -> Outcome:
+        start = self._rows(given or random_start(alternation.lengths, self.rank, rng))
+        opening = 0 if given else _OPENING_SWEEPS
+        for reseeds in range(_RESEEDS + 1):
+            outcome = alternation.run(
+                start, self.max_sweeps, self.tol, opening=opening, stop_at_death=reseeds < _RESEEDS
+            )
+            if outcome.status != COMPONENT_DIED:
+                break
+            alive = np.all([factor.any(axis=1) for factor in outcome.factors], axis=0)[:, None]
+            fresh = self._rows(random_start(alternation.lengths, self.rank, rng))
+            start = [np.where(alive, *pair) for pair in zip(outcome.factors, fresh, strict=True)]
+            opening = _OPENING_SWEEPS
+        return outcome
+
+    def _finish(
+        self, outcome: Outcome, observed: Observations, compression: Compression
+    ) -> Outcome:
+        """Carry a solution from the stand-in to the observations.
+
+        Most of the way is covered on stand-ins rebuilt around the solution, as a sweep over the
+        full data costs ten times as much.
+        """
+        if not compression.bases:
+            return outcome
+        flags = self._fixed_flags()
+        exact = Alternation(observed.target, self.constraints, flags)
+        sweeps = outcome.sweeps
+        for _ in range(_REFINEMENTS):
+            step = exact.run(outcome.factors, int(max(compression.bases) > 0))
+            nearby = Alternation(compression.around(step.factors), self.constraints, flags)
+            before = nearby.run(step.factors, 0)
+            outcome = nearby.run(step.factors, max(self.max_sweeps - sweeps, 0), self.tol)
+            sweeps += outcome.sweeps
+            if _same(before, outcome):
+                break
+        budget = max(self.max_sweeps - sweeps, min(self.max_sweeps, 10))
+        outcome = exact.run(outcome.factors, budget, self.tol)
+        return outcome._replace(sweeps=sweeps + outcome.sweeps)
+
+    def _fixed_flags(self) -> ndarray:
+        counts = [
+            self.fixed[m].shape[1] if m in self.fixed else 0 for m in range(len(self.constraints))
+        ]
+        return np.arange(self.rank) < np.array(counts)[:, None]
+
+    def _rows(self, factors: Sequence[ndarray]) -> list[ndarray]:
+        """A start in the engine's layout, with the fixed loadings in place."""
+        rows = [factor.T.copy() for factor in factors]
+        for mode, loadings in self.fixed.items():
+            rows[mode][: loadings.shape[1]] = unit_columns(loadings).T
+        return rows
+
+    def _tidy(self, rows: Sequence[ndarray], scale: float) -> list[ndarray]:
+        """Unit spectra that point upwards where they may; fixed components, then the largest."""
+        fixed = self._fixed_flags()
+        factors = [rows[0].T * scale]
+        for mode, row in enumerate(rows[1:], 1):
+            factors[0] *= np.linalg.norm(row, axis=1)
+            factors.append(unit_columns(row.T))
+            if self.constraints[mode].name == self.constraints[0].name == "none":
+                signs = np.where((row.sum(axis=1) < 0) & ~fixed[mode], -1, 1)
+                factors[0] *= signs
+                factors[mode] *= signs
+        sizes = np.where(fixed.any(axis=0), np.inf, np.linalg.norm(factors[0], axis=0))
+        order = np.argsort(-sizes, kind="stable")
+        return [np.ascontiguousarray(factor[:, order]) for factor in factors]
+
+
+def solve_scores(observed: Observations, spectra: Sequence[ndarray], nonnegative: bool) -> ndarray:
+    """Each sample's least-squares scores on given spectra of unit length."""
+    rank = spectra[0].shape[1]
+    modes = [Constraint("nonnegative" if nonnegative else "none")]
+    modes += [Constraint("none")] * len(spectra)
+    alternation = Alternation(observed.target, modes, np.zeros((len(modes), rank), bool))
+    start = [np.ones((rank, observed.shape[0])), *(spectrum.T for spectrum in spectra)]
+    return alternation.run(start, 0).factors[0].T * observed.scale
+
+
+def _same(first: Outcome, second: Outcome) -> bool:
+    return abs(first.sse - second.sse) <= SAME_SOLUTION * first.sse + 1e-11
+
+
+def _basins(outcomes: Sequence[Outcome]) -> list[list[Outcome]]:
+    """Group outcomes, which are in order of SSE, into distinct solutions."""
+    basins: list[list[Outcome]] = []
+    for outcome in outcomes:
+        if not basins or not _same(basins[-1][0], outcome):
+            basins.append([])
+        basins[-1].append(outcome)
+    return basins

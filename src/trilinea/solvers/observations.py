@@ -1,0 +1,79 @@
+"""An array with gaps or cell weights, laid out for the engine."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.errors import TrilineaError
+from trilinea.solvers import lanes
+from trilinea.solvers.algebra import blocks
+from trilinea.solvers.contraction import pack
+from trilinea.solvers.iteration import Target
+
+
+class Observations:
+    """The observed cells of `array`, each sample divided by its entry in `divisors`.
+
+    `weights` multiply the squared residuals; a NaN in `array` has weight zero. Samples with the
+    same weights share a pattern, so a scatter mask is stored, and worked through, once.
+
+    Attributes
+    ----------
+    values : weights times data, over `scale`, with a row per sample and zero in the gaps.
+    rows : `values` with its padding.
+    scale : the norm of the data, which makes the engine indifferent to their unit.
+    patterns, pattern_of : the distinct rows of weights, and which one each sample has.
+    """
+
+    def __init__(
+        self, array: ndarray, weights: ndarray | None = None, divisors: ndarray | None = None
+    ) -> None:
+        self.shape = array.shape
+        self.weighted = weights is not None
+        cells = math.prod(array.shape[1:])
+        self.rows = lanes.zeros(len(array), cells)
+        self.values = self.rows[:, :cells]
+        self.pattern_of = np.empty(len(array), np.intp)
+        seen: dict[bytes, int] = {}
+        squares = 0.0
+        for block in blocks(array):
+            raw = array[block].reshape(-1, cells)
+            if divisors is not None:
+                raw = raw / divisors[block, None]
+            pattern = raw == raw
+            np.copyto(self.values[block], raw, where=True if pattern.all() else pattern)
+            rows = self.rows[block]
+            if weights is None:
+                squares += np.vdot(rows, rows)
+            else:
+                pattern = pattern * weights[block].reshape(-1, cells)
+                squares += np.sum(pattern * self.values[block] ** 2)
+                self.values[block] *= pattern
+            self.pattern_of[block] = [seen.setdefault(row.tobytes(), len(seen)) for row in pattern]
+        if not np.isfinite(squares):
+            raise TrilineaError("the data hold infinite values; mark unusable cells as NaN")
+        self.patterns = np.frombuffer(b"".join(seen), pattern.dtype).reshape(len(seen), cells)
+        self.scale = math.sqrt(squares) or 1.0
+        self.sum_of_squares = float(squares)
+        self.rows *= 1 / self.scale
+
+    def is_uniform(self) -> bool:
+        """Whether every cell has weight 1."""
+        return len(self.patterns) == 1 and bool((self.patterns == 1).all())
+
+    @cached_property
+    def target(self) -> Target:
+        """The exact problem, at a sum of squares of 1."""
+        samples, count = self.shape[0], len(self.patterns)
+        if self.is_uniform():
+            ones = {mode: np.ones((1, length)) for mode, length in enumerate(self.shape)}
+            weights = pack(np.ones([1] * len(self.shape)), ones)
+        elif count <= min(samples // 2, 256):
+            membership = np.arange(count)[:, None] == self.pattern_of
+            weights = pack(self.patterns.reshape(count, *self.shape[1:]), {0: membership})
+        else:
+            weights = pack(self.patterns[self.pattern_of].reshape(self.shape), {})
+        data = pack(self.values.reshape(self.shape), {}, self.rows)
+        return Target(data, weights, float(self.sum_of_squares > 0))

@@ -1,0 +1,70 @@
+"""Matrix products whose left factor has only a few rows: one per component, or pair of them."""
+
+from numpy import ndarray
+
+from trilinea.solvers.lanes import WIDTH, kernel, load, pad, spread, store, total, zeros
+
+
+def combine_rows(thin: ndarray, matrix: ndarray) -> ndarray:
+    """`thin @ matrix`."""
+    out = zeros(len(thin), matrix.shape[1])
+    multiply(pad(thin), _in_lanes(matrix), out, *matrix.shape)
+    return out[:, : matrix.shape[1]]
+
+
+def dot_rows(thin: ndarray, matrix: ndarray) -> ndarray:
+    """`thin @ matrix.T`."""
+    out = zeros(len(thin), len(matrix))
+    multiply_transposed(pad(thin), _in_lanes(matrix), out, matrix.shape[1], len(matrix))
+    return out[:, : len(matrix)]
+
+
+def _in_lanes(matrix: ndarray) -> ndarray:
+    return matrix if matrix.flags.carray and matrix.shape[1] % WIDTH == 0 else pad(matrix)
+
+
+@kernel
+def multiply(left: ndarray, right: ndarray, out: ndarray, inner: int, columns: int) -> None:
+    """`out[:, :columns] = left[:, :inner] @ right[:inner, :columns]`, and on through the padding."""
+    rows = len(left)
+    # Three rows at a time waste less than four do for 3, 5, 6 or 9 components.
+    step = 3 if (rows + 2) // 3 == (rows + 3) // 4 else 4
+    for column in range(0, columns, WIDTH):
+        for a in range(0, rows, step):
+            # Past the end, the last row is computed again.
+            b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
+            sum_a = sum_b = sum_c = sum_d = spread(0.0)
+            for k in range(inner):
+                shared = load(right, (k, column))
+                sum_a = sum_a + spread(left[a, k]) * shared
+                sum_b = sum_b + spread(left[b, k]) * shared
+                sum_c = sum_c + spread(left[c, k]) * shared
+                if step == 4:
+                    sum_d = sum_d + spread(left[d, k]) * shared
+            store(out, (d, column), sum_d)
+            store(out, (c, column), sum_c)
+            store(out, (b, column), sum_b)
+            store(out, (a, column), sum_a)
+
+
+@kernel
+def multiply_transposed(
+    left: ndarray, right: ndarray, out: ndarray, inner: int, columns: int
+) -> None:
+    """`out[:, :columns] = left[:, :inner] @ right[:columns, :inner].T`; `right` is zero-padded."""
+    rows = len(left)
+    for i in range(0, columns, 2):
+        j = min(i + 1, columns - 1)
+        for a in range(0, rows, 3):
+            b, c = min(a + 1, rows - 1), min(a + 2, rows - 1)
+            ai = aj = bi = bj = ci = cj = spread(0.0)
+            for k in range(0, inner, WIDTH):
+                first, second = load(right, (i, k)), load(right, (j, k))
+                shared = load(left, (a, k))
+                ai, aj = ai + shared * first, aj + shared * second
+                shared = load(left, (b, k))
+                bi, bj = bi + shared * first, bj + shared * second
+                shared = load(left, (c, k))
+                ci, cj = ci + shared * first, cj + shared * second
+            out[a, i], out[b, i], out[c, i] = total(ai), total(bi), total(ci)
+            out[a, j], out[b, j], out[c, j] = total(aj), total(bj), total(cj)

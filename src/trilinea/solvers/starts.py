@@ -1,0 +1,47 @@
+"""Starting values. Factors have a column per component."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.errors import TrilineaError
+from trilinea.solvers.algebra import leading_directions, mode_product, unfold, unit_columns
+
+
+def random_start(shape: Sequence[int], rank: int, rng: np.random.Generator) -> list[ndarray]:
+    """Uniform numbers, scaled to a model of about unit norm."""
+    factors = [unit_columns(rng.random((length, rank))) for length in shape]
+    factors[0] /= rank
+    return factors
+
+
+def svd_start(array: ndarray, rank: int) -> list[ndarray]:
+    """The magnitudes of each mode's leading singular vectors, repeated if there are too few."""
+    directions = (leading_directions(unfold(array, mode), rank)[0] for mode in range(array.ndim))
+    return [np.abs(rows[np.arange(rank) % len(rows)].T) for rows in directions]
+
+
+def trilinear_start(array: ndarray, rank: int) -> list[ndarray]:
+    """Direct trilinear decomposition (Sanchez and Kowalski 1990), exact for noise-free data.
+
+    Two combinations of the samples, in `rank` directions of each other mode, pose an eigenvalue
+    problem whose vectors unmix the second mode.
+    """
+    if array.ndim != 3 or min(array.shape[1:]) < rank or len(array) < 2:
+        raise TrilineaError(
+            f"init='dtld' needs three ways, two samples, and {rank} or more points in the other "
+            f"modes; the data have shape {array.shape}"
+        )
+    core, bases = array, []
+    for mode, size in enumerate([2, rank, rank]):
+        bases.append(leading_directions(unfold(array, mode), size + 4)[0][:size])
+        core = mode_product(core, bases[mode], mode)
+    values, vectors = np.linalg.eig(core[1] @ np.linalg.pinv(core[0]))
+    # A complex pair spans the same plane as its real and imaginary parts.
+    second = bases[1].T @ np.where(values.imag < 0, vectors.imag, vectors.real)
+    slabs = np.moveaxis(mode_product(array, np.linalg.pinv(second), 1), 1, 0)
+    third = np.column_stack([leading_directions(slab.T, 1)[0][0] for slab in slabs])
+    first = np.einsum("fik,kf->if", slabs, third)
+    signs = [np.where(factor.sum(axis=0) < 0, -1, 1) for factor in (second, third)]
+    return [first * signs[0] * signs[1], second * signs[0], third * signs[1]]
