@@ -104,3 +104,29 @@ def test_listed_axes_and_spot_values(instruments, expected, family):
     for name, listed in expected.items():
         if name.startswith(family):
             check_file(instruments / name, listed, HINTS.get(name.rpartition("/")[0], {}))
+
+
+def test_every_portsurvey_file_reads(reference_data):
+    folder = reference_data / "studies" / "portsurvey"
+    arrays = {path.name: read(path) for path in folder.glob("EEMs/*.csv")}
+    assert len(arrays) == 224
+    assert {array.shape for array in arrays.values()} == {(104, 46)}
+    usual = np.arange(230, 456, 5)
+    odd = {name for name, array in arrays.items() if not np.array_equal(array.excitation, usual)}
+    assert odd == {"663SF.csv", "673sf.csv"}
+    assert sum("filled in" in array.attrs.get("notes", "") for array in arrays.values()) == 20
+    for pattern, dimensions in {"BlankEEMs/**/*": 2, "Abs1cm/*": 1, "Raman275/*": 1}.items():
+        assert {read(path).ndim for path in folder.glob(pattern + ".csv")} == {dimensions}
+    logs = [read_table(path)["EEM file"].tolist() for path in folder.glob("SampleLog*")]
+    assert len(logs[0]) == 229
+    assert logs[0] == logs[1]
+
+
+def test_a_contour_export_equals_its_waterfall(reference_data):
+    folder = reference_data / "studies" / "columbia"
+    contour, waterfall = (
+        read(folder / f"LCEP02 (01) - Sample - Blank {plot} Plot.dat")
+        for plot in ("Contour", "Waterfall")
+    )
+    assert_array_equal(contour, waterfall)
+    assert contour.attrs == waterfall.attrs

@@ -1,6 +1,7 @@
 """Scans, and how they are put together into one ascending, labelled array."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 import xarray as xr
@@ -29,12 +30,27 @@ class Scan:
 
     def to_xarray(self) -> xr.DataArray:
         scan = self.ascending()
-        coords = {
-            name: (name, axis, {} if name == "sample" else {"units": "nm"})
+        axes = [
+            (name, tuple(axis) if name == "sample" else axis.tobytes())
             for name, axis in scan.axes.items()
-        }
+        ]
+        array = _empty_array(*axes).copy(deep=False, data=scan.values)
         notes = {"notes": "\n".join(dict.fromkeys(self.notes))} if self.notes else {}
-        return xr.DataArray(scan.values, coords, tuple(coords), attrs=self.attrs | notes)
+        array.attrs = self.attrs | notes
+        return array
+
+
+@lru_cache(maxsize=16)
+def _empty_array(*axes: tuple[str, bytes | tuple[str, ...]]) -> xr.DataArray:
+    """A study's files share a few grids, and indexing one costs as much as a small file does."""
+    coords = {
+        name: (name, np.frombuffer(axis), {"units": "nm"})
+        if isinstance(axis, bytes)
+        else (name, np.array(axis, object), {})
+        for name, axis in axes
+    }
+    shape = [len(labels) for _, labels, _ in coords.values()]
+    return xr.DataArray(np.broadcast_to(np.nan, shape), coords, tuple(coords))
 
 
 def spectrum(wavelengths: np.ndarray, values: np.ndarray) -> Scan:

@@ -82,11 +82,11 @@ def _filled(labels: np.ndarray, place: Callable[[int], str], notes: list[str]) -
         if np.abs(regular - labels)[known].max() < 0.1 * abs(step):
             notes.extend(
                 f"The missing wavelength in {place(at)} was filled in as {regular[at]:g} nm."
-                for at in absent
+                for at in absent.tolist()
             )
             return np.where(np.isnan(labels), regular, labels)
     raise Refusal(
-        f"There is no wavelength in {place(absent[0])}, and the others are not regular enough "
+        f"There is no wavelength in {place(int(absent[0]))}, and the others are not regular enough "
         "to tell what it was. Type it in, or delete those cells."
     )
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -26,10 +27,10 @@ class Block:
     values: np.ndarray
     lines: list[int]
     """The line number of each row of `values`."""
-    footer: list[str]
-    name: str
+    footer: list[str] = field(default_factory=list)
+    name: str = ""
     """The file's name, which is all that marks the exports of some instruments."""
-    notes: list[str]
+    notes: list[str] = field(default_factory=list)
 
     @cached_property
     def header_text(self) -> str:
@@ -59,16 +60,17 @@ def find_block(lines: list[str], name: str, decimal: str | None, *, delimiter: s
             "wavelength and its values. Export it as text (ASCII or CSV) with its data points."
         )
     _check_nothing_left_out(lines, body, runs, delimiter)
-    values = _parse(lines, body, delimiter, decimal)
-    values[np.isinf(values)] = np.nan
+    values, notes = _parse(lines, body, delimiter, decimal)
     header = [split_line(line, delimiter) for line in lines[: body[0]] if line.strip(_FILLER)]
+    if notes:
+        header = [row[: values.shape[1]] for row in header]
     used = np.flatnonzero(~np.isnan(values).all(axis=0))
     if not len(used):
         raise NoNumbers("All its values are missing. Export it again.")
     labelled = max(map(_used_width, header[-3:]), default=0)
     values = values[:, used[0] : max(used[-1] + 1, labelled)]
     header = [row[used[0] :] if not any(row[: used[0]]) else row for row in header]
-    return Block(header, values, [i + 1 for i in body], lines[body[-1] + 1 :], name, [])
+    return Block(header, values, [i + 1 for i in body], lines[body[-1] + 1 :], name, notes)
 
 
 def _delimiter(numeric: list[str]) -> str:
@@ -80,7 +82,7 @@ def _delimiter(numeric: list[str]) -> str:
         return "," if "," in line and not spaced else " "
 
     sample = list(filter(_SECOND_CELL.match, numeric[:: len(numeric) // 200 + 1]))
-    votes = Counter(map(of_line, sample[:: len(sample) // 9 + 1]))
+    votes = Counter(map(of_line, sample[len(sample) // 2 :: len(sample) // 9 + 1]))
     return votes.most_common(1)[0][0] if votes else ","
 
 
@@ -102,6 +104,10 @@ def _runs(lines: list[str], numeric: list[int], delimiter: str) -> list[list[int
             runs.append([i])
         last = i
     return runs
+
+
+def _first_used(cells: list[str]) -> int:
+    return next((i for i, cell in enumerate(cells) if cell), 0)
 
 
 def _used_width(cells: list[str]) -> int:
@@ -126,7 +132,7 @@ def _count_label_rows(lines: list[str], run: list[int], delimiter: str) -> int:
 
 
 def _is_label_row(row: list[str], below: list[str], *, titled: bool) -> bool:
-    left = next((i for i, cell in enumerate(below) if cell), 0)
+    left = _first_used(below)
     corner, first_below = wavelength((row[left:] or [""])[0]), wavelength(below[left])
     filled = [cell for cell in row if cell]
     if len(filled) == len(row) == 1 or len(set(filter(is_text, filled[-3:]))) > 1:
@@ -158,13 +164,15 @@ def _check_nothing_left_out(
     suspects = [i for run in others for i in {run[0], run[-1]}]
     suspects += [i for i in beside if re.match(r"\D?\d", lines[i])]
     for i in sorted(suspects):
-        cells = _filled(lines[i], delimiter)
         nearest = body[0] if i < body[0] else body[-1]
-        if len(cells) < 2 or len(cells) != len(_filled(lines[nearest], delimiter)):
+        cells, like = (split_line(lines[j], delimiter) for j in (i, nearest))
+        width, left = _used_width(cells), _first_used(like)
+        if width != _used_width(like) or width < left + 2:
             continue
-        if not all(map(is_number, cells[1:])):
-            continue
-        if i < body[0] and len(cells) > 2 and _are_labels(cells[1:]):
+        cells = cells[left:width]
+        if not all(map(is_number, cells[1:])) or (
+            i < body[0] and len(cells) > 2 and _are_labels(["", *cells[1:]])
+        ):
             continue
         if is_text(cells[0]):
             raise Refusal(f"Line {i + 1} starts with {cells[0]!r}, not a wavelength. Correct it.")
@@ -177,25 +185,48 @@ def _check_nothing_left_out(
             )
 
 
-def _parse(lines: list[str], body: list[int], delimiter: str, decimal: str | None) -> np.ndarray:
+def _parse(
+    lines: list[str], body: list[int], delimiter: str, decimal: str | None
+) -> tuple[np.ndarray, list[str]]:
+    """The values, and a note if columns of remarks to their right were left out."""
     texts = [lines[i] for i in body]
     check_cell_count(len(texts) * (len(split_line(texts[0], delimiter))))
     if decimal != ",":
-        try:
-            return np.loadtxt(texts, delimiter=delimiter.strip(" ") or None, comments=None, ndmin=2)
-        except ValueError:
-            pass  # Gaps, quotes, decimal commas and faults all need a look at each cell.
-    rows = [split_line(text, delimiter) for text in texts]
+        # Gaps, quotes, decimal commas and faults all need a look at each cell.
+        with suppress(ValueError):
+            mark = delimiter.strip(" ") or None
+            return np.loadtxt(texts, delimiter=mark, comments=None, ndmin=2), []
+    rows, notes = [split_line(text, delimiter) for text in texts], []
+    if width := _width_before_remarks(rows):
+        rows = [row[:width] for row in rows]
+        notes.append(f"The text to the right of column {width} was left out.")
+    return parse_rows(rows, [i + 1 for i in body], delimiter, decimal), notes
+
+
+def _width_before_remarks(rows: Rows) -> int:
+    """Where the columns that hold text and no numbers begin; 0 if there are none."""
+    found = 0
+    for column in range(max(map(len, rows)) - 1, 0, -1):
+        cells = [row[column] for row in rows if column < len(row) and row[column]]
+        if any(map(is_number, cells)):
+            return found
+        if any(map(is_text, cells)):
+            found = column
+    return 0
+
+
+def parse_rows(rows: Rows, lines: list[int], delimiter: str, decimal: str | None) -> np.ndarray:
+    """Rows of cells as a matrix. `lines` are their line numbers."""
     width = max(map(len, rows))
     check_cell_count(len(rows) * width)
-    _check_row_lengths(rows, body)
+    _check_row_lengths(rows, lines)
     cells = [cell for row in rows for cell in row + [""] * (width - len(row))]
     cells[::width] = [cell.removesuffix("nm").rstrip() for cell in cells[::width]]
     try:
         values = to_floats(cells, decimal, likely="," if delimiter == ";" else None)
     except UnclearCell as unclear:
         row, column = divmod(unclear.position, width)
-        cell = f"{cells[unclear.position][:40]!r} in line {body[row] + 1}, column {column + 1}"
+        cell = f"{cells[unclear.position][:40]!r} in line {lines[row]}, column {column + 1}"
         if unclear.ambiguous:
             advice = 'could be two different numbers. Give the hint decimal="," or decimal=".".'
         else:
@@ -204,20 +235,21 @@ def _parse(lines: list[str], body: list[int], delimiter: str, decimal: str | Non
     return values.reshape(len(rows), width)
 
 
-def _check_row_lengths(rows: Rows, body: list[int]) -> None:
+def _check_row_lengths(rows: Rows, lines: list[int]) -> None:
     """Refuse a lone short line: nothing tells which of its cells was lost.
 
     A staircase of short lines is only a triangular scan, saved without its trailing gaps.
     """
     for at, row in enumerate(rows):
-        is_last = at == len(rows) - 1
-        around = rows[max(at - 2, 0) : at] if is_last else rows[max(at - 1, 0) : at + 2]
-        others = [other for other in around if other is not row]
-        if len(row) >= len(others[0]) or (len(row) == 1 and not is_last):
+        inward = {0: (1, 2), len(rows) - 1: (at - 1, at - 2)}.get(at)
+        beside = [rows[i] for i in inward or (at - 1, at + 1) if 0 <= i < len(rows)]
+        is_bare_label = len(row) == 1 and at < len(rows) - 1
+        if not beside or len(row) >= len(beside[0]) or is_bare_label:
             continue
-        widths = [_used_width(other) for other in others]
-        if len(row) < min(widths) and (not is_last or len(row) < 2 * widths[-1] - widths[0]):
+        widths = list(map(_used_width, beside))
+        continues_stairs = inward and len(row) >= 2 * widths[0] - widths[-1]
+        if len(row) < min(widths) and not continues_stairs:
             raise Refusal(
-                f"Line {body[at] + 1} has {len(row)} of the {min(widths)} cells that the lines "
+                f"Line {lines[at]} has {len(row)} of the {min(widths)} cells that the lines "
                 f"beside it have. {EXPORT_AGAIN}"
             )

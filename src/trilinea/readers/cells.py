@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -70,15 +71,14 @@ def to_floats(cells: Sequence[str], decimal: str | None, *, likely: str | None) 
     only one way or, if there are none, the `likely` mark.
     """
     joined = "\n".join(cells)
-    if "_" not in joined:  # Python would read 1_000 as a number.
-        if "," in joined and "." not in joined and decimal != ".":
-            if decimal or likely == "," or re.search(r"(?<!\d)0,|\d{4},|,\d{4}", joined):
-                joined = joined.replace(",", ".")
-        if decimal != "," or "." not in "".join(cells):
-            try:
-                return np.array([float(cell or "nan") for cell in joined.split("\n")], float)
-            except ValueError:
-                pass
+    has_points, has_commas = "." in joined, "," in joined
+    if has_commas and not has_points and decimal != ".":
+        plain = decimal or likely == "," or re.search(r"(?<!\d)0,|\d{4},|,\d{4}", joined)
+    else:
+        plain = not has_commas and decimal != ","
+    if plain and "_" not in joined:  # Python would read 1_000 as a number.
+        with suppress(ValueError):
+            return np.array([float(cell or "nan") for cell in joined.replace(",", ".").split("\n")])
     return _to_floats_with_care(cells, decimal, likely)
 
 
@@ -87,9 +87,10 @@ def _to_floats_with_care(
 ) -> np.ndarray:
     readings = {cell: _readings(cell) for cell in set(cells)}
     proven = {mark for found in readings.values() if len(found) == 1 for mark in found}
-    if not proven:
-        has_comma = any("," in cell for cell, found in readings.items() if found)
-        proven = {likely} if likely and has_comma else set() if has_comma else {"."}
+    if not proven and not any("," in cell for cell in readings):
+        proven = {"."}
+    elif not proven and likely:
+        proven = {likely}
     mark = decimal or (proven.pop() if len(proven) == 1 else "")
     values = np.full(len(cells), np.nan)
     for position, cell in enumerate(cells):

@@ -12,11 +12,15 @@ import xarray as xr
 from trilinea.readers.arrays import Scan, stack_samples, stack_scans
 from trilinea.readers.axes import mended
 from trilinea.readers.block import find_block
+from trilinea.readers.facts import Facts
 from trilinea.readers.hints import Hints, checked
 from trilinea.readers.instruments import identify
 from trilinea.readers.layouts import interpret
+from trilinea.readers.named_rows import long_table_by_sample, spectra_in_rows
 from trilinea.readers.refusal import EXPORT_AGAIN, NoNumbers, Refusal, blaming
 from trilinea.readers.source import SUFFIXES, Rows, load
+
+_LINE_SYNTAX = str.maketrans('\t\n\r"', "   '")
 
 
 def read(path: str | PathLike[str], **hints: Any) -> xr.DataArray:
@@ -83,14 +87,22 @@ def _ends_in_short_number(lines: list[str]) -> bool:
 
 
 def _read_lines(lines: list[str], name: str, hints: Hints, delimiter: str = "") -> Scan:
-    block = find_block(lines, name, hints.decimal, delimiter=delimiter)
+    if blocks := long_table_by_sample(lines, hints.decimal):
+        scans = {sample: interpret(block, Facts(), hints) for sample, block in blocks.items()}
+        return stack_samples(scans)
+    try:
+        block = find_block(lines, name, hints.decimal, delimiter=delimiter)
+    except NoNumbers:
+        if turned := spectra_in_rows(lines, hints.decimal):
+            return interpret(turned, Facts(), replace(hints, kind=hints.kind or "spectrum"))
+        raise
     return interpret(block, identify(block), hints)
 
 
 def _read_workbook(sheets: dict[str, Rows], name: str, hints: Hints) -> Scan:
     samples, skipped = {}, []
     for sheet, rows in sheets.items():
-        lines = [re.sub('[\n\r"]', " ", "\t".join(row)) for row in rows]
+        lines = ["\t".join(cell.translate(_LINE_SYNTAX) for cell in row) for row in rows]
         try:
             samples[sheet] = _read_lines(lines, name, hints, "\t")
         except NoNumbers:

@@ -19,8 +19,9 @@ SUFFIXES = frozenset(
 MAX_BYTES = 100_000_000
 MAX_CELLS = 20_000_000
 
+# Only with "ascii" in the list does the library stop at clean UTF-8.
 # Each further code page makes the others harder to tell apart in a short file.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp932", "gb18030"]
+ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp932", "gb18030"]
 WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARRAY_FILE = "It is a {} file of saved arrays, not an instrument's text or spreadsheet export."
 FOREIGN_SIGNATURES = {

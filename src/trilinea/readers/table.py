@@ -95,10 +95,11 @@ def _header_line(rows: NumberedRows) -> int:
     filled = {line: [at for at, cell in enumerate(row) if cell] for line, row in rows.items()}
     uses = Counter(at for columns in filled.values() for at in columns)
     main = {at for at, count in uses.items() if count >= len(rows) / 2} or set(uses)
+    widest = max(map(len, filled.values()))
     wide = [
         line
         for line, columns in filled.items()
-        if len(main.intersection(columns)) > len(main) / 2 or columns == sorted(main)[1:]
+        if len(columns) > widest / 2 or columns == sorted(uses)[1:]
     ] or list(rows)
     for before, line in zip([None, *wide], wide, strict=False):
         if filled[line][-1] >= max(main):

@@ -4,7 +4,8 @@ import numpy as np
 
 from trilinea.readers.arrays import Scan
 from trilinea.readers.block import Block
-from trilinea.readers.facts import Facts
+from trilinea.readers.facts import Facts, says
+from trilinea.readers.axes import is_axis
 from trilinea.readers.hints import Hints
 from trilinea.readers.layouts import long, matrix, spectra
 
@@ -20,7 +21,9 @@ LAYOUTS = {
 
 def interpret(block: Block, facts: Facts, hints: Hints) -> Scan:
     """The measurement in a block, with all that is known about it in its attributes."""
+    block.values[np.isinf(block.values)] = np.nan
     _drop_row_numbers(block)
+    _move_wavelengths_first(block)
     for name, layout in LAYOUTS.items():  # noqa: B007
         if scan := layout(block, facts, hints):
             break
@@ -47,6 +50,21 @@ def _drop_row_numbers(block: Block) -> None:
     if width > 2 and first[0] in (0, 1) and (np.diff(first) == 1).all():
         block.values = block.values[:, 1:]
         block.header = [row[1:] if len(row) >= width else row for row in block.header]
+
+
+def _move_wavelengths_first(block: Block) -> None:
+    if not block.header or matrix.has_row_labels(block):
+        return
+    titles = block.titles(-1)
+    found = [
+        at
+        for at, title in enumerate(titles)
+        if says(r"wave|^nm$|\(nm\)", title) and is_axis(block.values[:, at])
+    ]
+    if len(found) == 1:
+        order = found + [at for at in range(len(titles)) if at != found[0]]
+        block.values = block.values[:, order]
+        block.header[-1] = [titles[at] for at in order]
 
 
 def _blank_saturated(scan: Scan, facts: Facts) -> None:

@@ -1,0 +1,89 @@
+"""Tables that have a sample's name on each line, and so no block of bare numbers."""
+
+import re
+
+import numpy as np
+
+from trilinea.readers.block import Block, parse_rows
+from trilinea.readers.cells import is_text, wavelength
+from trilinea.readers.layouts.long import named_columns
+from trilinea.readers.refusal import Refusal
+from trilinea.readers.source import split_line
+from trilinea.readers.table import NumberedRows, delimited_rows
+
+_SAMPLE_TITLE = re.compile(r"(sample|file)?[ _.]?(name|id)?|probe|样品|試料", re.IGNORECASE)
+_VALUE_TITLE = re.compile(r"intens|value|signal|fluor|counts|^[zif]$", re.IGNORECASE)
+
+
+def long_table_by_sample(lines: list[str], decimal: str | None) -> dict[str, Block]:
+    """A block for each sample of a long table that has a column of sample names."""
+    at = next((at for at, line in enumerate(lines[:20]) if _is_long_header(line)), None)
+    if at is None:
+        return {}
+    delimiter, rows = delimited_rows("\n" * at + "\n".join(lines[at:]))
+    titles = rows.pop(at + 1)
+    keys = list(named_columns([titles]).values())
+    if not keys or not rows:
+        return {}
+    sample, value = _sample_and_value_columns(titles, keys, rows)
+    for line, row in rows.items():
+        if len(row) <= max(*keys, sample, value) or any(row[len(titles) :]):
+            raise Refusal(
+                f"Line {line} has {len(row)} cells, but the header has {len(titles)}. Correct it "
+                "or, if the file is cut short, copy it again."
+            )
+    columns = [*keys, value]
+    blocks = {}
+    lines_by_sample: dict[str, list[int]] = {}
+    for line, row in rows.items():
+        lines_by_sample.setdefault(row[sample], []).append(line)
+    for name, own in lines_by_sample.items():
+        cells = [[rows[line][column] for column in columns] for line in own]
+        values = parse_rows(cells, own, delimiter, decimal)
+        blocks[name] = Block([[titles[column] for column in columns]], values, own)
+    return blocks
+
+
+def _is_long_header(line: str) -> bool:
+    if line[:1].isdigit() or len(line) > 300 or "em" not in line.lower():
+        return False
+    titles = max((split_line(line, mark) for mark in "\t;,"), key=len)
+    return sum(map(bool, titles)) > 3 and bool(named_columns([titles]))
+
+
+def _sample_and_value_columns(
+    titles: list[str], keys: list[int], rows: NumberedRows
+) -> tuple[int, int]:
+    others = [at for at, title in enumerate(titles) if title and at not in keys]
+    first = next(iter(rows.values())) + [""] * len(titles)
+    samples = [at for at in others if _SAMPLE_TITLE.fullmatch(titles[at])]
+    samples = samples or [at for at in others if is_text(first[at])]
+    values = [at for at in others if at not in samples]
+    if len(values) > 1:
+        values = [at for at in values if _VALUE_TITLE.search(titles[at])]
+    if len(samples) != 1 or len(values) != 1:
+        raise Refusal(
+            f"Among its columns ({', '.join(titles)}), nothing tells which one names the sample "
+            "and which holds the values. Title one `sample` and one `intensity`."
+        )
+    return samples[0], values[0]
+
+
+def spectra_in_rows(lines: list[str], decimal: str | None) -> Block | None:
+    """A row of wavelengths above one named row for each sample, turned into columns."""
+    delimiter, rows = delimited_rows("\n".join(lines))
+    for line, row in rows.items():
+        labels = list(filter(None, row[1:]))
+        axis = np.array(list(map(wavelength, labels)))
+        if len(axis) > 2 and not np.isnan(axis).any():
+            body = {number: cells for number, cells in rows.items() if number > line}
+            if not body:
+                return None
+            cells = [cells[1:] for cells in body.values()]
+            values = parse_rows([["0"] * len(axis), *cells], [line, *body], delimiter, decimal)
+            if not np.isnan(values[:, len(axis) :]).all():
+                return None
+            values = np.vstack([axis, values[1:, : len(axis)]]).T
+            names = [row[0], *(cells[0] for cells in body.values())]
+            return Block([names], values, [line] * len(axis))
+    return None
