@@ -7,22 +7,38 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import trilinea` and `trilinea --help` stay quick.
 _HOMES = {
+    "Parafac": "models",
     "TrilineaError": "errors",
     "TrilineaWarning": "errors",
+    "correct": "eem",
+    "history": "data.history",
+    "load": "exchange",
+    "load_study": "studies",
     "read": "readers",
+    "save": "exchange",
 }
-__all__ = ["TrilineaError", "TrilineaWarning", "read"]
+_PACKAGES = ("eem", "exchange", "plots", "simulate", "validation")
+__all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from trilinea.errors import TrilineaError, TrilineaWarning
-    from trilinea.readers import read
+    from trilinea.data.history import history as history
+    from trilinea.eem import correct as correct
+    from trilinea.errors import TrilineaError as TrilineaError
+    from trilinea.errors import TrilineaWarning as TrilineaWarning
+    from trilinea.exchange import load as load
+    from trilinea.exchange import save as save
+    from trilinea.models import Parafac as Parafac
+    from trilinea.readers import read as read
+    from trilinea.studies import load_study as load_study
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"trilinea.{_HOMES[name]}"), name)
+    if name in _PACKAGES:
+        return import_module(f"trilinea.{name}")
     raise AttributeError(f"module 'trilinea' has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted([*_HOMES, *_PACKAGES])

@@ -82,7 +82,7 @@ def improve(
     is then not worked out.
     """
     nonnegative = code != NONE
-    if shaped is not None:  # noqa: SIM102 (numba prunes only a plain test)
+    if shaped is not None:
         if gently or code > NONNEGATIVE:
             for _ in range(1 if gently else _SHAPE_PASSES):
                 for a in range(len(factor)):

@@ -14,7 +14,7 @@ from trilinea.solvers.iteration import Target
 
 
 class Observations:
-    """The observed cells of `array`, each sample divided by its entry in `divisors`.
+    """The observed cells of the `chosen` samples, each divided by its entry in `divisors`.
 
     `weights` multiply the squared residuals; a NaN in `array` has weight zero. Samples with the
     same weights share a pattern, so a scatter mask is stored, and worked through, once.
@@ -28,27 +28,32 @@ class Observations:
     """
 
     def __init__(
-        self, array: ndarray, weights: ndarray | None = None, divisors: ndarray | None = None
+        self,
+        array: ndarray,
+        weights: ndarray | None = None,
+        divisors: ndarray | None = None,
+        chosen: ndarray | None = None,
     ) -> None:
-        self.shape = array.shape
+        chosen = np.arange(len(array)) if chosen is None else chosen
+        self.shape = (len(chosen), *array.shape[1:])
         self.weighted = weights is not None
         cells = math.prod(array.shape[1:])
-        self.rows = lanes.zeros(len(array), cells)
+        self.rows = lanes.zeros(len(chosen), cells)
         self.values = self.rows[:, :cells]
-        self.pattern_of = np.empty(len(array), np.intp)
+        self.pattern_of = np.empty(len(chosen), np.intp)
         seen: dict[bytes, int] = {}
         squares = 0.0
-        for block in blocks(array):
-            raw = array[block].reshape(-1, cells)
+        for block in blocks(self.values):
+            raw = array[chosen[block]].reshape(-1, cells)
             if divisors is not None:
-                raw = raw / divisors[block, None]
+                raw /= divisors[chosen[block], None]
             pattern = raw == raw
             np.copyto(self.values[block], raw, where=True if pattern.all() else pattern)
             rows = self.rows[block]
             if weights is None:
                 squares += np.vdot(rows, rows)
             else:
-                pattern = pattern * weights[block].reshape(-1, cells)
+                pattern = pattern * weights[chosen[block]].reshape(-1, cells)
                 squares += np.sum(pattern * self.values[block] ** 2)
                 self.values[block] *= pattern
             self.pattern_of[block] = [seen.setdefault(row.tobytes(), len(seen)) for row in pattern]

@@ -1,0 +1,1 @@
+"""Axes, metadata and history: what every dataset carries."""

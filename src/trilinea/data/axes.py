@@ -1,0 +1,70 @@
+"""Wavelength axes, and moving values between them."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from trilinea.errors import TrilineaError
+
+EEM_DIMS = ("sample", "emission", "excitation")
+
+
+def wavelength_axis(name: str, values: ArrayLike) -> xr.Variable:
+    """A coordinate in nm."""
+    return xr.Variable(name, np.asarray(values, float), {"units": "nm"})
+
+
+def as_study(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
+    """`data` as a dataset with `eem(sample, emission, excitation)` on ascending axes."""
+    if isinstance(data, xr.DataArray):
+        data = data.to_dataset(name="eem")
+    if not isinstance(data, xr.Dataset):
+        raise TrilineaError(
+            f"expected a study from load_study or a labelled EEM, got {type(data).__name__}"
+        )
+    if "eem" in data and "sample" not in data.dims:
+        data = data.assign(eem=data["eem"].expand_dims("sample"))
+    if "eem" not in data or set(data["eem"].dims) != set(EEM_DIMS):
+        found = {name: variable.dims for name, variable in data.data_vars.items()}
+        raise TrilineaError(f"expected a variable eem with dimensions {EEM_DIMS}, found {found}")
+    if not {"emission", "excitation"} <= set(data.coords):
+        raise TrilineaError(
+            "the emission and excitation dimensions need wavelengths as coordinates"
+        )
+    if "sample" not in data.coords:
+        data = data.assign_coords(sample=np.arange(1, data.sizes["sample"] + 1))
+    if data["sample"].dtype.kind != "U":
+        data = data.assign_coords(sample=np.array([str(name) for name in data["sample"].values]))
+    unsorted = [dim for dim in EEM_DIMS[1:] if not data.indexes[dim].is_monotonic_increasing]
+    data = data.sortby(unsorted) if unsorted else data
+    return data.assign(eem=data["eem"].transpose(*EEM_DIMS).astype(float, copy=False))
+
+
+def tolerance(axis: np.ndarray) -> float:
+    """How far apart two instruments may print the same wavelength of `axis`."""
+    return min(0.5, 0.3 * float(np.diff(axis).min())) if len(axis) > 1 else 0.5
+
+
+def locate(wanted: np.ndarray, axis: np.ndarray) -> np.ndarray:
+    """The index in `axis` of each wanted wavelength, or -1 where it was not measured."""
+    nearest = np.searchsorted((axis[1:] + axis[:-1]) / 2, wanted)
+    return np.where(np.abs(axis[nearest] - wanted) <= tolerance(wanted), nearest, -1)
+
+
+def interpolate(values: np.ndarray, old: np.ndarray, new: ArrayLike, axis: int = -1) -> np.ndarray:
+    """Linear interpolation along `axis`: NaN outside the range of `old`, and beside a NaN."""
+    new = np.atleast_1d(np.asarray(new, float))
+    slack = tolerance(old)
+    position = np.interp(new, old, np.arange(len(old)))
+    position = np.where(np.abs(position - position.round()) < 1e-6, position.round(), position)
+    below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
+    inside = (new >= old[0] - slack) & (new <= old[-1] + slack)
+    fraction = np.where(inside, position - below, np.nan)
+    moved = np.moveaxis(values, axis, -1)
+    return np.moveaxis(moved[..., below] * (1 - fraction) + moved[..., above] * fraction, -1, axis)
+
+
+def within(axis: np.ndarray, limits: tuple[float, float] | None) -> np.ndarray:
+    """Which wavelengths lie between `limits`, both included; all of them for None."""
+    low, high = limits or (-np.inf, np.inf)
+    return (axis >= low - 1e-3) & (axis <= high + 1e-3)

@@ -1,0 +1,1 @@
+"""Arrays in, numbers out: how good a model is, and which samples it does not suit."""

@@ -1,0 +1,36 @@
+"""Where the scatter lines lie."""
+
+from collections.abc import Mapping
+from typing import TypeVar
+
+import numpy as np
+
+Wavelength = TypeVar("Wavelength", float, np.ndarray)
+Widths = Mapping[str, tuple[float, float]]  # by band: nm below and above its line
+
+BANDS = ("rayleigh1", "raman1", "rayleigh2", "raman2")
+TITLES = dict(zip(BANDS, ("Rayleigh", "Raman", "second Rayleigh", "second Raman"), strict=True))
+_WATER_SHIFT = 3382e-7  # per nm
+
+
+def raman_emission(excitation: Wavelength) -> Wavelength:
+    """Where water scatters light of this wavelength."""
+    return 1 / (1 / excitation - _WATER_SHIFT)
+
+
+def raman_excitation(emission: Wavelength) -> Wavelength:
+    """The light that water scatters to this wavelength."""
+    return 1 / (1 / emission + _WATER_SHIFT)
+
+
+def distances(emission: np.ndarray, excitation: np.ndarray) -> dict[str, np.ndarray]:
+    """For each band, how many nm each cell's emission lies above its line."""
+    raman = raman_emission(excitation)
+    lines = (excitation, raman, 2 * excitation, 2 * raman)
+    return {band: emission[:, None] - line for band, line in zip(BANDS, lines, strict=True)}
+
+
+def inside(distance: np.ndarray, widths: tuple[float, float]) -> np.ndarray:
+    """The cells of one band."""
+    below, above = widths
+    return (distance >= -below) & (distance <= above) & (below + above > 0)

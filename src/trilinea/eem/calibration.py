@@ -1,0 +1,104 @@
+"""Raman units: intensity over the area of water's Raman peak."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from trilinea.data.axes import as_study, interpolate
+from trilinea.data.history import step_record
+from trilinea.data.metadata import numbers
+from trilinea.eem.eligibility import select, with_eem
+from trilinea.eem.raman_scans import STANDARD_EXCITATION, with_raman_excitation
+from trilinea.eem.settings import Incomplete
+from trilinea.eem.steps import blank_rows
+from trilinea.errors import TrilineaError
+
+# Limits of the peak at excitation 350 nm, and whether the chord between them is taken off.
+VARIANTS = {"dreem2": (378, 424, True), "dreem0": (381, 426, True), "eemr": (371, 428, False)}
+
+
+def peak_limits(excitation: float, variant: str) -> np.ndarray:
+    """The variant's limits, moved to `excitation` at constant Raman shift."""
+    if variant not in VARIANTS:
+        raise TrilineaError(f"unknown Raman variant {variant!r}; use one of {', '.join(VARIANTS)}")
+    return 1 / (1 / excitation - 1 / STANDARD_EXCITATION + 1 / np.array(VARIANTS[variant][:2]))
+
+
+def raman_area(
+    scans: ArrayLike,
+    emission: ArrayLike,
+    excitation: float = STANDARD_EXCITATION,
+    variant: str = "dreem2",
+) -> np.ndarray:
+    """The area of water's Raman peak in each emission scan, by trapezoids at 0.5 nm.
+
+    NaN if the scan does not cover the peak. See Lawaetz and Stedmon (2009).
+    """
+    low, high = peak_limits(excitation, variant)
+    grid = np.linspace(low, high, round((high - low) / 0.5) + 1)
+    peak = interpolate(np.asarray(scans, float), np.asarray(emission, float), grid)
+    chord = (peak[..., 0] + peak[..., -1]) / 2 * (high - low) if VARIANTS[variant][2] else 0
+    return np.trapezoid(peak, grid) - chord
+
+
+def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, float, str]:
+    """Each sample's area, the excitation that they share, and where they came from."""
+    areas = numbers(study, "raman_area")
+    origins = ["the log"] * bool(np.isfinite(areas).any())
+    excited_at = numbers(study, "raman_excitation")
+    stated = np.unique(excited_at[np.isfinite(excited_at)])
+    if len(stated) > 1:
+        raise TrilineaError(
+            f"the Raman scans were excited at {' and '.join(f'{e:g}' for e in stated)} nm, which "
+            "give different units; use scans of one kind, or set raman_excitation under [data]"
+        )
+    excitation = float(stated[0]) if len(stated) else STANDARD_EXCITATION
+    if "raman" in study and np.isnan(areas).any():
+        scans = raman_area(
+            study["raman"].values, study["raman_emission"].values, excitation, variant
+        )
+        areas = np.where(np.isnan(areas), scans, areas)
+        origins.append("the Raman scans")
+    elif "blank" in study and np.isnan(areas).any() and "raman_file" not in study.coords:
+        scans = interpolate(study["blank"].values, study["excitation"].values, excitation)[..., 0]
+        per_blank = np.append(
+            raman_area(scans, study["emission"].values, excitation, variant), np.nan
+        )
+        areas = np.where(np.isnan(areas), per_blank[blank_rows(study)], areas)
+        origins.append("the blanks")
+    return np.where(areas > 0, areas, np.nan), excitation, " and ".join(origins)
+
+
+def to_raman_units(
+    study: xr.Dataset, variant: str = "dreem2", incomplete: Incomplete = "leave_out"
+) -> xr.Dataset:
+    """Divide each EEM by the Raman area of its day.
+
+    The area is the coordinate `raman_area` if there is one, or else comes from the sample's Raman
+    scan, or else from its blank at 350 nm. A scan at another excitation gives another unit.
+    """
+    study = with_raman_excitation(as_study(study))
+    if step_record(study, "raman"):
+        return study
+    areas, excitation, origin = _areas(study, variant)
+    skipped = "No Raman peak of water was found, so intensities stay in the instrument's units."
+    study = study.assign_coords(raman_area=("sample", areas))
+    study, todo = select(study, "raman", "raman", np.isfinite(areas), incomplete, skipped)
+    if not todo.any():
+        study = study.drop_vars("raman_area")
+        return _in_units(study, "RU") if step_record(study, "raman") else study
+
+    divisors = np.where(todo, study["raman_area"].values, 1.0)
+    low, high = peak_limits(excitation, variant)
+    units = "RU" if excitation == STANDARD_EXCITATION else f"RU{excitation:g}"
+    summary = (
+        f"Converted to Raman units ({units}) with the water peak at excitation {excitation:g} nm, "
+        f"emission {low:.0f} to {high:.0f} nm, from {origin} (variant {variant})."
+    )
+    values = study["eem"].values / divisors[:, None, None]
+    study = with_eem(study, values, "raman", summary, variant=variant, excitation=excitation)
+    return _in_units(study, units)
+
+
+def _in_units(study: xr.Dataset, units: str) -> xr.Dataset:
+    return study.assign(eem=study["eem"].assign_attrs(units=units))

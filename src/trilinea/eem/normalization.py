@@ -1,0 +1,82 @@
+"""Giving weak and strong samples the same say in a model, and finding those too weak for it."""
+
+from typing import Literal, get_args
+
+import numpy as np
+import xarray as xr
+
+from trilinea.data.axes import as_study
+from trilinea.eem.eligibility import with_eem
+from trilinea.errors import TrilineaError
+from trilinea.solvers.algebra import blocks
+
+Method = Literal["rms", "std", "sqrt_std"]
+# A near-blank is both much weaker than its study and much noisier.
+_WEAK = 0.1
+_NOISY = 0.02
+_NOISIER = 3.0
+
+
+def sample_scales(array: np.ndarray, method: Method = "rms") -> np.ndarray:
+    """Each sample's size over its observed cells; zero if it has none."""
+    if method not in get_args(Method):
+        raise TrilineaError(
+            f"unknown normalisation {method!r}; use one of {', '.join(get_args(Method))}"
+        )
+    variances = np.zeros(len(array))
+    for block in blocks(array):
+        rows = array[block].reshape(len(array[block]), -1)
+        observed = rows == rows
+        counts = np.maximum(observed.sum(axis=1), 1)
+        rows = np.where(observed, rows, 0.0)
+        variances[block] = np.einsum("ij,ij->i", rows, rows) / counts
+        if method != "rms":
+            variances[block] -= (rows.sum(axis=1) / counts) ** 2
+            variances[block] *= counts / np.maximum(counts - 1, 1)
+    return np.maximum(variances, 0) ** (0.25 if method == "sqrt_std" else 0.5)
+
+
+def noise_levels(array: np.ndarray) -> np.ndarray:
+    """Each sample's noise, from fourth differences along emission, which remove smooth signal."""
+    noise = np.zeros(len(array))
+    if array.shape[1] > 4:
+        for block in blocks(array):
+            noise[block] = sample_scales(np.diff(array[block], 4, axis=1)) / np.sqrt(70)
+    return noise
+
+
+def near_blanks(array: np.ndarray) -> np.ndarray:
+    """Which samples are so close to pure water that normalising them would amplify noise."""
+    sizes = sample_scales(array)
+    weak = sizes <= _WEAK * np.quantile(sizes, 0.75)
+    if not weak.any():
+        return weak
+    noise = np.divide(noise_levels(array), sizes, np.full(len(sizes), np.inf), where=sizes > 0)
+    return weak & (
+        noise >= max(_NOISY, _NOISIER * np.median(noise[~weak] if not weak.all() else 0))
+    )
+
+
+def normalize(study: xr.Dataset, method: Method = "rms") -> xr.Dataset:
+    """Divide each EEM by its size, and keep that in the coordinate `scale`.
+
+    `Parafac` does this by itself. "rms" is the root mean square of the observed cells; "std"
+    follows drEEM 0.x and staRdom, and "sqrt_std" drEEM 2.
+    """
+    study = denormalize(study)
+    scales = sample_scales(study["eem"].values, method)
+    scales[scales == 0] = 1
+    values = study["eem"].values / scales[:, None, None]
+    study = with_eem(
+        study, values, "normalize", f"Divided each EEM by its {method}.", method=method
+    )
+    return study.assign_coords(scale=("sample", scales))
+
+
+def denormalize(study: xr.Dataset) -> xr.Dataset:
+    """Undo `normalize`."""
+    study = as_study(study)
+    if "scale" not in study.coords:
+        return study
+    values = study["eem"].values * study["scale"].values[:, None, None]
+    return with_eem(study, values, "denormalize", "Undid the normalisation.").drop_vars("scale")

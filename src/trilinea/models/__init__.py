@@ -1,0 +1,5 @@
+"""Estimators."""
+
+from trilinea.models.parafac import Parafac
+
+__all__ = ["Parafac"]

@@ -1,0 +1,40 @@
+"""Signs that a fitted model should not be taken at face value."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+
+from trilinea.diagnostics.congruence import tucker_congruence
+from trilinea.settings import listing
+from trilinea.solvers.algebra import unfold
+from trilinea.solvers.cp import Solution
+
+# Two components whose congruence over all modes is below this grow large and cancel (Krijnen 1993).
+_DEGENERATE = -0.85
+_DEAD = 1e-6
+
+
+def component_names(count: int) -> list[str]:
+    """C1, C2, ..."""
+    return [f"C{number}" for number in range(1, count + 1)]
+
+
+def find_faults(solution: Solution, mask: np.ndarray, labelled: xr.DataArray) -> Iterator[str]:
+    """A sentence for each fault. `mask` tells which cells any sample has."""
+    sizes = np.linalg.norm(solution.factors[0], axis=0)
+    names = np.array(component_names(len(sizes)))
+    if not solution.converged:
+        yield f"The best start had not converged after {solution.sweeps} iterations; raise max_iter."
+    if (dead := sizes <= _DEAD * sizes.max()).any():
+        yield f"Dead components, which explain nothing: {listing(names[dead])}. Use fewer."
+    overall = np.prod([tucker_congruence(factor, factor) for factor in solution.factors], axis=0)
+    for first, second in np.argwhere(np.triu(overall < _DEGENERATE)):
+        yield (
+            f"{names[first]} and {names[second]} are degenerate: they cancel one another "
+            f"(congruence {overall[first, second]:.2f}). Use fewer components, or constraints."
+        )
+    for mode, dim in enumerate(labelled.dims[1:]):
+        if (unseen := ~unfold(mask, mode).any(axis=1)).any():
+            where = listing(labelled[dim].values[unseen].tolist())
+            yield f"There is no observed cell at {dim} {where}, so the loadings there mean nothing."

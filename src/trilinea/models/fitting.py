@@ -1,0 +1,165 @@
+"""From an estimator's parameters to a run of the engine."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy import ndarray
+
+from trilinea.data.axes import interpolate
+from trilinea.diagnostics.influence import Limits, outlyingness, sizes_and_residuals
+from trilinea.errors import TrilineaError
+from trilinea.models.samples import Samples
+from trilinea.solvers.algebra import leading_directions, reconstruct
+from trilinea.solvers.constraints import Constraint
+from trilinea.solvers.cp import Engine, Solution, solve_scores
+from trilinea.solvers.observations import Observations
+from trilinea.solvers.starts import svd_start, trilinear_start
+
+MAX_COMPONENTS = 50
+MAX_STARTS = 10_000
+_TRUSTED_SHARE = 0.75
+
+
+def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
+    """The engine that `model`'s parameters describe for these data. Checks them too."""
+    for name, most in [
+        ("n_components", MAX_COMPONENTS),
+        ("n_starts", MAX_STARTS),
+        ("max_iter", 10**8),
+    ]:
+        value = getattr(model, name)
+        if (
+            isinstance(value, bool)
+            or not isinstance(value, Integral)
+            or not 1 <= int(value) <= most
+        ):
+            raise TrilineaError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}")
+    if not isinstance(model.tol, Real) or not 0 <= float(model.tol) < 1:
+        raise TrilineaError(f"tol must be at least 0 and less than 1, got {model.tol!r}")
+    if model.n_jobs == 0:
+        raise TrilineaError("n_jobs must not be 0; use 1 for one core, or -1 for all")
+    if model.knot_spacing is not None and not model.knot_spacing > 0:
+        raise TrilineaError(f"knot_spacing must be positive, got {model.knot_spacing!r}")
+    rank = int(model.n_components)
+    if rank > labelled.size // max(labelled.shape):
+        raise TrilineaError(f"an array of shape {labelled.shape} cannot hold {rank} components")
+    constraints = []
+    for dim, name in zip(
+        labelled.dims, constraint_names(model.constraints, labelled.dims), strict=True
+    ):
+        axis = labelled[dim].values
+        constraints.append(
+            Constraint(name, axis if axis.dtype.kind in "if" else None, model.knot_spacing)
+        )
+    fixed = {
+        (mode := _mode(key, labelled.dims)): _loadings(values, labelled, mode, rank)
+        for key, values in (model.fixed or {}).items()
+    }
+    if 0 in fixed:
+        raise TrilineaError("only spectra can be fixed, not the scores in the first mode")
+    return Engine(rank, constraints, fixed, float(model.tol), int(model.max_iter))
+
+
+def constraint_names(constraints: Any, dims: Sequence[Any]) -> list[str]:
+    """One name per mode. A single shape applies to the spectra, as samples have no order."""
+    if isinstance(constraints, Mapping):
+        by_mode = {_mode(key, dims): name for key, name in constraints.items()}
+        constraints = [by_mode.get(mode, "nonnegative") for mode in range(len(dims))]
+    elif constraints is None or isinstance(constraints, str):
+        first = "nonnegative" if constraints in ("unimodal", "smooth") else constraints
+        constraints = [first, *[constraints] * (len(dims) - 1)]
+    if not isinstance(constraints, Sequence) or len(constraints) != len(dims):
+        raise TrilineaError(
+            f"constraints must be one name, or one for each of the {len(dims)} modes; got {constraints!r}"
+        )
+    return ["none" if name is None else name for name in constraints]
+
+
+def _mode(key: Any, dims: Sequence[Any]) -> int:
+    if key in dims or key in range(len(dims)):
+        return list(dims).index(key) if key in dims else int(key)
+    raise TrilineaError(
+        f"no mode {key!r}; use a number from 0 to {len(dims) - 1}, or one of {dims}"
+    )
+
+
+def _loadings(values: Any, labelled: xr.DataArray, mode: int, rank: int) -> ndarray:
+    """Given loadings as a matrix on the data's axis; labelled ones are interpolated to it."""
+    dim, length = labelled.dims[mode], labelled.shape[mode]
+    if isinstance(values, xr.DataArray) and dim in values.coords:
+        values = values.sortby(dim).transpose(dim, ...)
+        values = interpolate(values.values, values[dim].values, labelled[dim].values, axis=0)
+    matrix = np.asarray(values, float)
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or len(matrix) != length or matrix.shape[1] > rank:
+        raise TrilineaError(
+            f"loadings for {dim} need {length} rows and at most {rank} columns, got shape {matrix.shape}"
+        )
+    if not np.isfinite(matrix).all() or not matrix.any(axis=0).all():
+        raise TrilineaError(f"loadings for {dim} must cover its whole range, and not be all zero")
+    return matrix
+
+
+def solve(model: Any, samples: Samples) -> tuple[Solution, Observations]:
+    """Fit `model` to the chosen samples, and change nothing in it."""
+    engine = engine_for(model, samples.labelled)
+    observed = samples.observations()
+    start = _first_start(model.init, engine, observed, samples.labelled)
+    return engine.fit(observed, model.n_starts, model.random_state, model.n_jobs, start), observed
+
+
+def _first_start(
+    init: Any, engine: Engine, observed: Observations, labelled: xr.DataArray
+) -> list[ndarray] | None:
+    if isinstance(init, str):
+        if init not in ("random", "svd", "dtld"):
+            raise TrilineaError(f"init must be 'random', 'svd', 'dtld' or a model, got {init!r}")
+        if init == "random":
+            return None
+        weights = observed.patterns[observed.pattern_of]
+        array = (observed.values / np.where(weights > 0, weights, 1)).reshape(observed.shape)
+        if not weights.all():  # neither method takes gaps
+            rough = reconstruct(replace(engine, max_sweeps=30).fit(observed, 1, 0).factors)
+            array = np.where(weights.reshape(array.shape) > 0, array, rough / observed.scale)
+        return (svd_start if init == "svd" else trilinear_start)(array, engine.rank)
+    factors = getattr(init, "factors_", init)
+    if not isinstance(factors, Sequence) or len(factors) != labelled.ndim:
+        raise TrilineaError(
+            "init must be a fitted model or a list with a matrix per mode; "
+            "as clone unfits a model, pass its factors_ there"
+        )
+    spectra = [
+        _loadings(factors[mode], labelled, mode, engine.rank) for mode in range(1, labelled.ndim)
+    ]
+    if any(matrix.shape[1] != engine.rank for matrix in spectra):
+        raise TrilineaError(f"init must have {engine.rank} components, like the model")
+    return [np.ones((observed.shape[0], engine.rank)), *spectra]
+
+
+def trusted_samples(model: Any, samples: Samples) -> ndarray:
+    """The samples for a robust fit, after Engelen and Hubert (2011).
+
+    A first model sees only the three quarters that are least outlying in the principal components,
+    so that no few samples can capture a component. Those that it then describes are let back in.
+    """
+    observed = samples.observations()
+    count = observed.shape[0]
+    everywhere = np.flatnonzero(observed.patterns.all(axis=0))
+    complete = observed.values[:, everywhere] if everywhere.size else observed.values
+    directions, _ = leading_directions(complete, min(model.n_components + 4, max(count // 3, 1)))
+    order = np.argsort(outlyingness(directions.T), kind="stable")
+    core = np.sort(order[: int(np.ceil(_TRUSTED_SHARE * count))])
+
+    spectra = solve(model, samples.only(samples.chosen[core]))[0].factors[1:]
+    nonnegative = constraint_names(model.constraints, samples.labelled.dims)[0] != "none"
+    scores = solve_scores(observed, spectra, nonnegative) * samples.divisors[samples.chosen, None]
+    sizes, residuals = sizes_and_residuals(
+        samples.labelled.values[samples.chosen], [scores, *spectra]
+    )
+    return samples.chosen[
+        residuals <= Limits.of(sizes, residuals, model.n_components).residual(sizes)
+    ]

@@ -1,0 +1,193 @@
+"""Whatever a user passes to a model, as an array with its labels and the samples' roles."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea.data.axes import as_study
+from trilinea.data.duplicates import first_copy
+from trilinea.data.history import history
+from trilinea.data.replicates import Replicates, find_replicates
+from trilinea.eem import correct, denormalize
+from trilinea.eem.normalization import Method, near_blanks, sample_scales
+from trilinea.errors import TrilineaError
+from trilinea.settings import listing
+from trilinea.solvers.observations import Observations
+
+Normalize = Method | bool | None
+# A replicate group counts for at most this many samples, or twice the usual group if that is more.
+_GROUP_WORTH = 3
+
+
+def as_labelled(
+    data: Any, corrections: dict[str, Any] | None = None
+) -> tuple[xr.DataArray, xr.Dataset | None]:
+    """`data` with the samples first and labels on every mode, and the study if it is one.
+
+    A study fresh from `load_study` is corrected first, as nobody wants a model of scatter.
+    """
+    study = None
+    if isinstance(data, xr.Dataset):
+        if "eem" in data or len(data.data_vars) != 1:
+            study = denormalize(as_study(data))
+            if [step["step"] for step in history(study)] == ["load"]:
+                study = correct(study, **(corrections or {}))
+            data = study["eem"]
+        else:
+            (data,) = data.data_vars.values()
+    if not isinstance(data, xr.DataArray):
+        try:
+            values = data if np.ma.isMaskedArray(data) else np.asarray(data)
+            values = np.ma.filled(values.astype(float, casting="same_kind", copy=False), np.nan)
+        except (TypeError, ValueError) as error:
+            raise TrilineaError(f"expected an array of real numbers: {error}") from None
+        data = xr.DataArray(
+            values, dims=[f"mode_{m}" if m else "sample" for m in range(values.ndim)]
+        )
+    if data.ndim < 3 or 0 in data.shape:
+        raise TrilineaError(
+            f"expected an array of three or more ways with the samples first, got shape {data.shape}"
+        )
+    if "sample" in data.dims:
+        data = data.transpose("sample", ...)
+    unlabelled = {
+        dim: np.arange(size) for dim, size in data.sizes.items() if dim not in data.coords
+    }
+    return data.assign_coords(unlabelled).astype(float, copy=False), study
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Data ready for a fit.
+
+    Attributes
+    ----------
+    labelled : all samples, in their own unit.
+    scales : what normalisation divides each by.
+    divisors : the same, enlarged for samples that must count for less.
+    chosen : the positions of the samples that the fit sees.
+    weights : per cell, or None.
+    """
+
+    labelled: xr.DataArray
+    study: xr.Dataset | None
+    method: Method | None
+    scales: ndarray
+    divisors: ndarray
+    chosen: ndarray
+    weights: ndarray | None
+    replicates: Replicates
+    copy_of: ndarray
+
+    @classmethod
+    def of(
+        cls,
+        data: Any,
+        normalize: Normalize = None,
+        weights: Any = None,
+        replicates: str | Sequence[Any] | None = None,
+    ) -> Self:
+        """An EEM dataset is normalised unless told otherwise, and anything else is not."""
+        if isinstance(data, cls):
+            return data
+        labelled, study = as_labelled(data)
+        values, count = labelled.values, len(labelled)
+        normalize = study is not None if normalize is None else normalize
+        method = "rms" if normalize is True else normalize or None
+        if method and np.isinf(values).any():
+            raise TrilineaError("the data hold infinite values; mark unusable cells as NaN")
+        scales = sample_scales(values, method) if method else np.ones(count)
+        usable = scales > 0
+        groups = _replicates(labelled, replicates)
+        copy_of, worth = np.arange(count), np.ones(count)
+        if study is not None:
+            usable &= ~near_blanks(values) if method else True
+            copy_of = first_copy(values)
+            groups = groups._replace(groups=_merged(groups.groups, copy_of))
+            worth = _worth(groups.groups, copy_of)
+        if not usable.any():
+            raise TrilineaError("the data hold nothing but zeros and gaps")
+        scales[scales == 0] = 1
+        divisors = scales / np.sqrt(worth)
+        weights = _cell_weights(weights, labelled)
+        return cls(
+            labelled,
+            study,
+            method,
+            scales,
+            divisors,
+            np.flatnonzero(usable),
+            weights,
+            groups,
+            copy_of,
+        )
+
+    def only(self, positions: ndarray) -> Self:
+        """The same data, of which a fit sees just these samples; one may be given twice."""
+        return replace(self, chosen=positions)
+
+    def observations(self) -> Observations:
+        """The chosen samples as the engine takes them."""
+        divisors = None if (self.divisors == 1).all() else self.divisors
+        observed = Observations(self.labelled.values, self.weights, divisors, self.chosen)
+        empty = ~observed.patterns.any(axis=1)[observed.pattern_of]
+        if empty.any():
+            raise TrilineaError(
+                f"no cell is observed in sample {listing(self.names[self.chosen[empty]])}"
+            )
+        if not observed.sum_of_squares:
+            raise TrilineaError("the data hold nothing but zeros and gaps")
+        return observed
+
+    @property
+    def names(self) -> ndarray:
+        """The labels of all samples."""
+        return self.labelled[self.labelled.dims[0]].values
+
+
+def _replicates(labelled: xr.DataArray, given: str | Sequence[Any] | None) -> Replicates:
+    """`given` names metadata columns, or holds a label per sample."""
+    if given is not None and not isinstance(given, str) and len(given) == len(labelled):
+        labels = np.asarray(given)
+        if not set(labels.tolist()) <= set(labelled.coords):
+            return Replicates(pd.factorize(labels, use_na_sentinel=False)[0], "the labels given")
+    if given is None and len(labelled.coords) == labelled.ndim:
+        return Replicates(np.arange(len(labelled)), None)
+    return find_replicates(labelled.rename({labelled.dims[0]: "sample"}), given)
+
+
+def _merged(groups: ndarray, copy_of: ndarray) -> ndarray:
+    """Copies belong to the group of their original."""
+    groups = groups.copy()
+    for sample in np.flatnonzero(copy_of != np.arange(len(groups))):
+        groups[groups == groups[sample]] = groups[copy_of[sample]]
+    return pd.factorize(groups)[0]
+
+
+def _worth(groups: ndarray, copy_of: ndarray) -> ndarray:
+    """Each sample's weight: copies share one, and a large group cannot outvote the rest."""
+    shares = 1 / np.bincount(copy_of)[copy_of]
+    sizes = np.bincount(groups, shares)
+    return shares * np.minimum(1, max(_GROUP_WORTH, 2 * np.median(sizes)) / sizes)[groups]
+
+
+def _cell_weights(weights: Any, labelled: xr.DataArray) -> ndarray | None:
+    if weights is None:
+        return None
+    try:
+        if isinstance(weights, xr.DataArray):
+            weights = xr.align(labelled, weights, join="left")[1].broadcast_like(labelled)
+            weights = weights.transpose(*labelled.dims)
+        weights = np.broadcast_to(np.asarray(weights, float), labelled.shape)
+    except ValueError:
+        raise TrilineaError(
+            f"weights of shape {np.shape(weights)} do not fit data of shape {labelled.shape}"
+        ) from None
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise TrilineaError("weights must be finite and not negative")
+    return weights

@@ -1,0 +1,89 @@
+"""The base of all settings, which a recipe and the Python functions share."""
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from trilinea.errors import StudyError
+
+
+def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
+    if limits[0] > limits[1]:
+        raise ValueError("give the lower limit first")
+    return limits
+
+
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
+Names = Annotated[list[str], BeforeValidator(_listed)]
+
+
+def setting(default: Any, meaning: str, example: Any = None, **limits: Any) -> Any:
+    """A field whose meaning and example become the comments of a written recipe."""
+    examples = None if example is None else [example]
+    return Field(default, description=meaning, examples=examples, **limits)
+
+
+class Settings(BaseModel):
+    """Settings that refuse a misspelt key."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], source: str = "") -> Self:
+        """Validate `values`, and report all that is wrong with them at once."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise StudyError([source + cls._explain(item) for item in error.errors()]) from None
+
+    @classmethod
+    def _explain(cls, error: Any) -> str:
+        # Pydantic also puts the names of union members in the location.
+        parts = [str(part) for part in error["loc"] if str(part).isidentifier()]
+        where = ".".join(parts)
+        if error["type"] != "extra_forbidden":
+            cause = error["msg"].removeprefix("Value error, ")
+            given = "" if isinstance(error["input"], dict) else f" = {error['input']!r}"
+            return f"{where}{given}: {cause}" if where else cause
+        key = str(error["loc"][-1])
+        known = list(cls._paths())
+        similar = difflib.get_close_matches(key.lower(), {p[-1] for p in known}, 1)
+        homes = [".".join(path) for path in known if [path[-1]] == similar]
+        if homes:
+            return f"{where}: unknown setting; did you mean {difflib.get_close_matches(where, homes, 1, 0)[0]}?"
+        siblings = [path[-1] for path in known if list(path[:-1]) == parts[:-1]]
+        return f"{where or key}: unknown setting; known here: {', '.join(siblings)}"
+
+    @classmethod
+    def _paths(cls) -> Iterable[tuple[str, ...]]:
+        for name, field in cls.model_fields.items():
+            yield (name,)
+            for kind in (field.annotation, *getattr(field.annotation, "__args__", ())):
+                if isinstance(kind, type) and issubclass(kind, Settings):
+                    yield from ((name, *path) for path in kind._paths())
+
+
+def recipe_line(section: str, key: str, value: Any) -> str:
+    """A line to paste into a recipe, for error messages."""
+    return f"under [{section}]:  {key} = {json.dumps(value, ensure_ascii=False)}"
+
+
+def did_you_mean(name: str, known: Iterable[str]) -> str:
+    """A suggestion to end a message with, or nothing."""
+    by_lower = {item.casefold(): item for item in known}
+    close = difflib.get_close_matches(name.casefold(), by_lower, 1)
+    return f" (did you mean {by_lower[close[0]]!r}?)" if close else ""
+
+
+def listing(names: Iterable[object], most: int = 8) -> str:
+    """Names for a sentence; past `most`, the rest are counted."""
+    items = [str(name) for name in names]
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
