@@ -1,0 +1,27 @@
+"""One kind of error for whatever goes wrong with another tool's file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from trilinea.errors import ReadError, TrilineaError
+from trilinea.readers.refusal import Refusal
+
+
+@contextmanager
+def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
+    """Turn any failure into a ReadError that names the file. `expected` says what it should be."""
+    if not Path(path).is_file():
+        raise ReadError(path, "is a folder" if Path(path).is_dir() else "there is no such file")
+    try:
+        yield
+    except ReadError:
+        raise
+    except (TrilineaError, Refusal) as error:
+        raise ReadError(path, str(error)) from None
+    except PermissionError as error:
+        raise ReadError(path, f"cannot be opened ({error.strerror})") from None
+    except Exception as error:  # On a damaged file, the binary formats' libraries raise anything.
+        cause = f"{type(error).__name__}: {error}"
+        raise ReadError(path, f"is damaged, or is not {expected} ({cause})") from error
