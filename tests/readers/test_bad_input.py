@@ -33,6 +33,9 @@ def with_row(at, text):
         (with_row(2, "480,7,8,9\n"), "430 in line 5 is out of order: it follows 480"),
         (with_row(2, "42,7,8,9\n"), "42 in line 4 is not a wavelength"),
         (with_row(0, "4O0,1,2,3\n"), "Line 2 starts with '4O0'"),
+        (with_row(0, "#REF!,1,2,3\n"), "Line 2 starts with '#REF!'"),
+        ("nm,a,nm,b,nm\n250,1,250,2,250\n260,1,260,2,260\n", "come in pairs"),
+        (",,250,260\nEmission,400,1,2\n,410,3,4\n,420,5,6\n", "Line 2 .* interrupts"),
         (with_row(4, "44O,4,5,6\n"), "Line 6 starts with '44O'"),
         (with_row(2, "lamp changed\n"), r"Line 4 \('lamp changed'\) interrupts"),
         (with_row(4, "\nsecond sample\n") + HEADER + "".join(ROWS), "interrupts"),
@@ -50,6 +53,7 @@ def test_the_cause_is_named(write, content, cause):
 def test_lost_lines_and_digits_are_noted(write):
     longer = with_row(2, "") + "450,1,2,3\n"
     assert "jump from 410 to 430 nm" in read(write(longer)).attrs["notes"]
+    assert "'Mean', was left out" in read(write(with_row(4, "Mean,1,2,3\n"))).attrs["notes"]
     assert "cut short" in read(write("400,0.12345\n410,0.23456\n420,0.3")).attrs["notes"]
 
 

@@ -83,9 +83,10 @@ def test_a_header_shows_that_lines_are_lost(write, header):
         read(write(header + MATRIX.removesuffix("320\t5\t6\n")))
 
 
-def test_an_unknown_language_does_not_turn_an_eem_round(write):
+@pytest.mark.parametrize("model", ["RF-6000", "F-7000"])
+def test_an_unknown_language_does_not_turn_an_eem_round(write, model):
     settings = "".join(f"x:\t{value} nm\n" for value in (250, 260, 10, 300, 320, 10))
-    text = f"Model:\tRF-6000\n{settings}?/?\t300\t310\t320\n250\t1\t3\t5\n260\t2\t4\t6\n"
+    text = f"Model:\t{model}\n{settings}?/?\t300\t310\t320\n250\t1\t3\t5\n260\t2\t4\t6\n"
     assert_array_equal(read(write(text)), [[1, 2], [3, 4], [5, 6]])
 
 

@@ -113,6 +113,11 @@ def test_a_missing_label_is_filled_with_a_note(write, matrix, assert_is_matrix, 
     assert f"filled in as {label} nm" in array.attrs["notes"]
 
 
+def test_an_empty_last_column_below_a_header_with_no_corner(write):
+    array = read(write("250 260 270\n400 1 2 NaN\n410 3 4 NaN\n"))
+    assert_array_equal(array.sel(excitation=250), [1, 3])
+
+
 def test_a_missing_first_label_above_an_empty_column(write):
     array = read(write(",,235,240,245\n300,,1,2,3\n304,,4,5,6\n"))
     assert_array_equal(array.excitation, [230, 235, 240, 245])
@@ -216,7 +221,7 @@ def test_workbook_with_a_sample_on_each_sheet(write_workbook, matrix, assert_is_
     assert_is_matrix(array.sel(sample="太湖"))
     assert_is_matrix(read(path, sheet="001"))
     assert_is_matrix(read(path, sheet=3))
-    with pytest.raises(ReadError, match="no sheet 'river'. Its sheets are 'About'"):
+    with pytest.raises(ReadError, match=r"no sheet 'river'\. Its sheets are 'About'"):
         read(path, sheet="river")
 
 

@@ -25,6 +25,8 @@ def eems(draw):
     emission = axis(excitation[-1] + draw(st.sampled_from([0, 0.25, 20, 150])))
     cells = st.floats(-1e9, 1e9) | st.integers(0, 900).map(float) | st.just(np.nan)
     values = draw(arrays(float, (len(emission), len(excitation)), elements=cells))
+    # A file with no values is refused, and a repeated highest value can be saturation.
+    values[0, 0] = 2e9
     return values, emission, excitation
 
 

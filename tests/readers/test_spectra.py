@@ -6,7 +6,9 @@ from trilinea.errors import ReadError
 from trilinea.readers import read
 
 
-@pytest.mark.parametrize("top", ["", ",0\n", "nm,counts\n", "Raman,2024\n\nx,y\n"])
+@pytest.mark.parametrize(
+    "top", ["", ",0\n", "nm,counts\n", "Raman,2024\n\nx,y\n", "Range,350,352\n"]
+)
 def test_two_columns(write, top):
     array = read(write(top + "352,3\n351,2\n350,1\n"))
     assert array.dims == ("wavelength",)
@@ -59,8 +61,9 @@ def test_numbered_samples(write, corner, names):
 
 
 @pytest.mark.parametrize("names", [["423", "424", "425"], ["1201", "1202", "1203"]])
-def test_sample_numbers_that_look_like_wavelengths_need_a_hint(write, names):
-    path = write([["nm", *names], *([nm, *[250 / nm] * 3] for nm in range(230, 751))])
+@pytest.mark.parametrize("step", [1, 5])
+def test_sample_numbers_that_look_like_wavelengths_need_a_hint(write, names, step):
+    path = write([["nm", *names], *([nm, *[250 / nm] * 3] for nm in range(230, 751, step))])
     with pytest.raises(ReadError, match='kind="absorbance"'):
         read(path)
     array = read(path, kind="absorbance")

@@ -15,6 +15,7 @@ from trilinea.readers.source import Rows, check_cell_count, split_line
 
 _STARTS_WITH_NUMBER = re.compile(r'[\s",;|]*(?:[-+−]?[.,]?\d|(?i:nan?)\b)')
 _SECOND_CELL = re.compile(r'[\s",;|]*[-+−\d.eE]+(?: ?nm)?[\s",;|]+(?:[-+−.]*\d|(?i:na))')
+_DAMAGED_LABEL = re.compile(r"\D?\d|#[A-Z]|n/a|inf\b", re.IGNORECASE)
 _FILLER = ' \t",;|\xa0'
 
 
@@ -31,6 +32,9 @@ class Block:
     name: str = ""
     """The file's name, which is all that marks the exports of some instruments."""
     notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.values[np.isinf(self.values)] = np.nan
 
     @cached_property
     def header_text(self) -> str:
@@ -50,38 +54,46 @@ def find_block(lines: list[str], name: str, decimal: str | None, *, delimiter: s
     numeric = [i for i, line in enumerate(lines) if _STARTS_WITH_NUMBER.match(line)]
     delimiter = delimiter or _delimiter([lines[i] for i in numeric])
     runs = _runs(lines, numeric, delimiter)
-    body = max(
-        runs, key=lambda run: sum(lines[i].count(delimiter, 0, 200) for i in run), default=[]
-    )
+    if len(runs) > 1:
+        runs.sort(key=lambda run: -sum(lines[i].count(delimiter, 0, 200) for i in run))
+    body = runs[0] if runs else []
     body = body[_count_label_rows(lines, body, delimiter) :]
     if len(body) < 2 or not any(delimiter in lines[i].strip() for i in body):
         raise NoNumbers(
             "No table of numbers was found. A measurement needs at least two lines, each with a "
             "wavelength and its values. Export it as text (ASCII or CSV) with its data points."
         )
-    _check_nothing_left_out(lines, body, runs, delimiter)
-    values, notes = _parse(lines, body, delimiter, decimal)
+    notes = _check_nothing_left_out(lines, body, runs[1:], delimiter)
+    values, had_remarks = _parse(lines, body, delimiter, decimal)
     header = [split_line(line, delimiter) for line in lines[: body[0]] if line.strip(_FILLER)]
-    if notes:
+    if had_remarks:
+        notes.append(f"The text to the right of column {values.shape[1]} was left out.")
         header = [row[: values.shape[1]] for row in header]
+    header, values = _without_margins(header, values)
+    return Block(header, values, [i + 1 for i in body], lines[body[-1] + 1 :], name, notes)
+
+
+def _without_margins(header: Rows, values: np.ndarray) -> tuple[Rows, np.ndarray]:
+    """Drop the empty columns to the left and right, except for those that have a label."""
     used = np.flatnonzero(~np.isnan(values).all(axis=0))
     if not len(used):
         raise NoNumbers("All its values are missing. Export it again.")
-    labelled = max(map(_used_width, header[-3:]), default=0)
-    values = values[:, used[0] : max(used[-1] + 1, labelled)]
-    header = [row[used[0] :] if not any(row[: used[0]]) else row for row in header]
-    return Block(header, values, [i + 1 for i in body], lines[body[-1] + 1 :], name, notes)
+    labels = next((row for row in header[:-4:-1] if _used_width(row) > 1), [""])
+    lacks_corner = wavelength(labels[0]) > 0 and is_axis(values[:, 0])
+    left, right = used[0], max(used[-1] + 1, _used_width(labels) + lacks_corner)
+    return [row if any(row[:left]) else row[left:] for row in header], values[:, left:right]
 
 
 def _delimiter(numeric: list[str]) -> str:
     def of_line(line: str) -> str:
+        inner = line if is_number(line.strip()[:30]) else line.strip()
         for mark in "\t;|":
-            if mark in line.strip():
+            if mark in inner:
                 return mark
-        spaced = '"' not in line and re.search(r"\d +[-+]?\d", line[:200])
+        spaced = '"' not in line and re.search(r"\d +[-+\dNn]", line[:200])
         return "," if "," in line and not spaced else " "
 
-    sample = list(filter(_SECOND_CELL.match, numeric[:: len(numeric) // 200 + 1]))
+    sample = list(filter(_SECOND_CELL.match, numeric[:: len(numeric) // 30 + 1]))
     votes = Counter(map(of_line, sample[len(sample) // 2 :: len(sample) // 9 + 1]))
     return votes.most_common(1)[0][0] if votes else ","
 
@@ -124,20 +136,21 @@ def _count_label_rows(lines: list[str], run: list[int], delimiter: str) -> int:
     while count < min(len(run) - 1, 5):
         above = next((lines[i] for i in range(run[count] - 1, -1, -1) if lines[i].strip()), "")
         row, below = (split_line(lines[i], delimiter) for i in run[count : count + 2])
-        titled = len(_filled(above, delimiter)) >= max(2, _used_width(row) - 1)
-        if not _is_label_row(row, below, titled=titled):
+        if not _is_label_row(row, _filled(above, delimiter), below):
             break
         count += 1
     return count
 
 
-def _is_label_row(row: list[str], below: list[str], *, titled: bool) -> bool:
+def _is_label_row(row: list[str], above: list[str], below: list[str]) -> bool:
     left = _first_used(below)
     corner, first_below = wavelength((row[left:] or [""])[0]), wavelength(below[left])
     filled = [cell for cell in row if cell]
     if len(filled) == len(row) == 1 or len(set(filter(is_text, filled[-3:]))) > 1:
         return True
     if np.isnan(corner) and not np.isnan(first_below):
+        # Below a full row of titles, it is more likely a row of data that has lost its label.
+        titled = len(above) >= max(2, _used_width(row) - 1)
         counting = filled == [str(i + 1) for i in range(len(filled))]
         return not titled or counting or _are_labels(filled[-3:])
     if len(filled) < 2 or not _are_labels(filled):
@@ -145,7 +158,8 @@ def _is_label_row(row: list[str], below: list[str], *, titled: bool) -> bool:
     if np.isnan(first_below):
         return is_regular(np.array(list(map(wavelength, filled))))
     # R and space-separated files leave out the corner cell.
-    return not titled and len(row) == len(below) - 1 == len(filled) and bool(below[-1])
+    lacks_corner = len(filled) == _used_width(row) and len(row) == len(below) - 1
+    return lacks_corner and not (len(above) > 2 and _are_labels(above))
 
 
 def _are_labels(cells: list[str]) -> bool:
@@ -156,25 +170,22 @@ def _are_labels(cells: list[str]) -> bool:
 
 
 def _check_nothing_left_out(
-    lines: list[str], body: list[int], runs: list[list[int]], delimiter: str
-) -> None:
-    """Refuse where lines like the block's own lie outside it, as it is then only a part."""
-    others = [run for run in runs if not run[0] <= body[0] <= run[-1]]
+    lines: list[str], body: list[int], others: list[list[int]], delimiter: str
+) -> list[str]:
+    """Refuse where lines like the block's own lie outside it; only note a last line of totals."""
     beside = [i for i in (body[0] - 1, body[-1] + 1) if 0 <= i < len(lines)]
-    suspects = [i for run in others for i in {run[0], run[-1]}]
-    suspects += [i for i in beside if re.match(r"\D?\d", lines[i])]
-    for i in sorted(suspects):
+    notes = []
+    for i in sorted({*beside, *(run[end] for run in others for end in (0, -1))}):
         nearest = body[0] if i < body[0] else body[-1]
         cells, like = (split_line(lines[j], delimiter) for j in (i, nearest))
         width, left = _used_width(cells), _first_used(like)
         if width != _used_width(like) or width < left + 2:
             continue
         cells = cells[left:width]
-        if not all(map(is_number, cells[1:])) or (
-            i < body[0] and len(cells) > 2 and _are_labels(["", *cells[1:]])
-        ):
+        is_header = i < body[0] and len(cells) > 2 and _are_labels(["", *cells[1:]])
+        if is_header or not all(map(is_number, cells[1:])):
             continue
-        if is_text(cells[0]):
+        if _DAMAGED_LABEL.match(cells[0]) and not is_number(cells[0]):
             raise Refusal(f"Line {i + 1} starts with {cells[0]!r}, not a wavelength. Correct it.")
         if not np.isnan(wavelength(cells[0])):
             between = range(i + 1, nearest) if i < nearest else range(nearest + 1, i)
@@ -183,24 +194,26 @@ def _check_nothing_left_out(
                 f"Line {at + 1} ({lines[at][:40].strip()!r}) interrupts the numbers. Correct or "
                 "delete it; if a second table starts there, save that as a file of its own."
             )
+        if i == body[-1] + 1:
+            notes.append(f"Line {i + 1}, which starts with {cells[0]!r}, was left out.")
+    return notes
 
 
 def _parse(
     lines: list[str], body: list[int], delimiter: str, decimal: str | None
-) -> tuple[np.ndarray, list[str]]:
-    """The values, and a note if columns of remarks to their right were left out."""
+) -> tuple[np.ndarray, bool]:
+    """The values, and whether columns of remarks to their right were left out."""
     texts = [lines[i] for i in body]
     check_cell_count(len(texts) * (len(split_line(texts[0], delimiter))))
     if decimal != ",":
         # Gaps, quotes, decimal commas and faults all need a look at each cell.
         with suppress(ValueError):
             mark = delimiter.strip(" ") or None
-            return np.loadtxt(texts, delimiter=mark, comments=None, ndmin=2), []
-    rows, notes = [split_line(text, delimiter) for text in texts], []
+            return np.loadtxt(texts, delimiter=mark, comments=None, ndmin=2), False
+    rows = [split_line(text, delimiter) for text in texts]
     if width := _width_before_remarks(rows):
         rows = [row[:width] for row in rows]
-        notes.append(f"The text to the right of column {width} was left out.")
-    return parse_rows(rows, [i + 1 for i in body], delimiter, decimal), notes
+    return parse_rows(rows, [i + 1 for i in body], delimiter, decimal), width > 0
 
 
 def _width_before_remarks(rows: Rows) -> int:

@@ -71,9 +71,10 @@ def to_floats(cells: Sequence[str], decimal: str | None, *, likely: str | None) 
     only one way or, if there are none, the `likely` mark.
     """
     joined = "\n".join(cells)
+    # Most files need no more than this check that every comma, if any, is a decimal one.
     has_points, has_commas = "." in joined, "," in joined
     if has_commas and not has_points and decimal != ".":
-        plain = decimal or likely == "," or re.search(r"(?<!\d)0,|\d{4},|,\d{4}", joined)
+        plain = "," in (decimal, likely) or bool(re.search(r"(?<!\d)0,|\d{4},|,\d{4}", joined))
     else:
         plain = not has_commas and decimal != ","
     if plain and "_" not in joined:  # Python would read 1_000 as a number.

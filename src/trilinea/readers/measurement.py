@@ -17,7 +17,7 @@ from trilinea.readers.hints import Hints, checked
 from trilinea.readers.instruments import identify
 from trilinea.readers.layouts import interpret
 from trilinea.readers.named_rows import long_table_by_sample, spectra_in_rows
-from trilinea.readers.refusal import EXPORT_AGAIN, NoNumbers, Refusal, blaming
+from trilinea.readers.refusal import NoNumbers, Refusal, blaming
 from trilinea.readers.source import SUFFIXES, Rows, load
 
 _LINE_SYNTAX = str.maketrans('\t\n\r"', "   '")
@@ -76,14 +76,9 @@ def _read_file(path: Path, hints: Hints) -> Scan:
         return _read_workbook(content, path.name, hints)
     lines = content.splitlines()
     scan = _read_lines(lines, path.name, hints)
-    if not content.endswith(("\n", "\r")) and _ends_in_short_number(lines):
-        scan.notes.append(f"The last value is shorter than those above it. {EXPORT_AGAIN}")
+    if re.match(r"\W*\d", lines[-1]) and not content.endswith(("\n", "\r")):
+        scan.notes.append("Its last line has no line break, so the file may be cut short.")
     return scan
-
-
-def _ends_in_short_number(lines: list[str]) -> bool:
-    *above, last = (len(re.split(r"[\t;, ]", line)[-1]) for line in lines[-11:])
-    return lines[-1][-1:] in "0123456789." and last < min(above) - 1
 
 
 def _read_lines(lines: list[str], name: str, hints: Hints, delimiter: str = "") -> Scan:

@@ -1,6 +1,7 @@
 """Tables that have a sample's name on each line, and so no block of bare numbers."""
 
 import re
+from itertools import islice
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from trilinea.readers.refusal import Refusal
 from trilinea.readers.source import split_line
 from trilinea.readers.table import NumberedRows, delimited_rows
 
+MAX_TITLE_LINES = 20
 _SAMPLE_TITLE = re.compile(r"(sample|file)?[ _.]?(name|id)?|probe|样品|試料", re.IGNORECASE)
 _VALUE_TITLE = re.compile(r"intens|value|signal|fluor|counts|^[zif]$", re.IGNORECASE)
 
 
 def long_table_by_sample(lines: list[str], decimal: str | None) -> dict[str, Block]:
     """A block for each sample of a long table that has a column of sample names."""
-    at = next((at for at, line in enumerate(lines[:20]) if _is_long_header(line)), None)
+    at = next(
+        (at for at, line in enumerate(lines[:MAX_TITLE_LINES]) if _is_long_header(line)), None
+    )
     if at is None:
         return {}
     delimiter, rows = delimited_rows("\n" * at + "\n".join(lines[at:]))
@@ -72,7 +76,7 @@ def _sample_and_value_columns(
 def spectra_in_rows(lines: list[str], decimal: str | None) -> Block | None:
     """A row of wavelengths above one named row for each sample, turned into columns."""
     delimiter, rows = delimited_rows("\n".join(lines))
-    for line, row in rows.items():
+    for line, row in islice(rows.items(), MAX_TITLE_LINES):
         labels = list(filter(None, row[1:]))
         axis = np.array(list(map(wavelength, labels)))
         if len(axis) > 2 and not np.isnan(axis).any():

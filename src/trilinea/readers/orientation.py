@@ -19,8 +19,7 @@ def orient(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, labelled: 
             f"Its labels say that the rows are {labelled}, but that would put emission below "
             f"excitation. {_ASK}."
         )
-    # A table of absorbance spectra whose samples are numbered looks just like this.
-    if physics == "excitation" and len(rows) > max(150, 4 * len(columns)):
+    if physics == "excitation" and _could_be_sample_numbers(rows, columns):
         physics = ""
     if labelled or physics:
         return labelled or physics
@@ -28,6 +27,15 @@ def orient(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, labelled: 
         f"Nothing tells whether its rows ({rows.min():g} to {rows.max():g} nm) or its columns "
         f"({columns.min():g} to {columns.max():g} nm) are emission. {_ASK}, or "
         'kind="absorbance" if the columns are numbered samples.'
+    )
+
+
+def _could_be_sample_numbers(rows: np.ndarray, columns: np.ndarray) -> bool:
+    """Whether the columns make so odd an emission axis that they may be numbered spectra."""
+    return bool(
+        len(rows) > max(150, 4 * len(columns))
+        or columns.max() < rows.max() - RAYLEIGH_NM
+        or columns.min() > rows.max() + 300
     )
 
 

@@ -64,9 +64,10 @@ def delimited_rows(text: str) -> tuple[str, NumberedRows]:
     sample = text[:50_000]
     delimiter = max(candidates, key=lambda mark: _agreement(_split(sample, mark)))
     rows = _split(text, delimiter)
-    for line, row in rows.items():
-        if text.count('"') % 2 and any("\n" in cell for cell in row):
-            raise Refusal(f"A quotation mark in line {line} is never closed. Close or delete it.")
+    if text.count('"') % 2:
+        for line, row in rows.items():
+            if any("\n" in cell for cell in row):
+                raise Refusal(f"A quotation mark in line {line} is never closed. Close it.")
     return delimiter, rows
 
 

@@ -10,8 +10,10 @@ def recognise(block: Block) -> Facts | None:
     text = block.header_text
     if not says(r"\tF-[2-7]\d00|\.FD[3S]$", text):
         return None
-    facts = Facts("Hitachi", rows="emission", ceiling=SATURATED)
+    facts = Facts("Hitachi", ceiling=SATURATED)
     settings_in_nm(facts, text)
+    # Its rows are emission, unless the announced ranges show that they were turned round.
+    facts.rows = "emission" if facts.spans else ""
     if says(r"^(Corrected spectra|ｽﾍﾟｸﾄﾙ補正|スペクトル補正|光谱校正)\W*On", text):
         facts.applied.append("spectral")
     return facts

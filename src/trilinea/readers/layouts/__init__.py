@@ -3,9 +3,9 @@
 import numpy as np
 
 from trilinea.readers.arrays import Scan
+from trilinea.readers.axes import is_axis
 from trilinea.readers.block import Block
 from trilinea.readers.facts import Facts, says
-from trilinea.readers.axes import is_axis
 from trilinea.readers.hints import Hints
 from trilinea.readers.layouts import long, matrix, spectra
 
@@ -21,7 +21,6 @@ LAYOUTS = {
 
 def interpret(block: Block, facts: Facts, hints: Hints) -> Scan:
     """The measurement in a block, with all that is known about it in its attributes."""
-    block.values[np.isinf(block.values)] = np.nan
     _drop_row_numbers(block)
     _move_wavelengths_first(block)
     for name, layout in LAYOUTS.items():  # noqa: B007

@@ -22,12 +22,13 @@ def labelled(block: Block, facts: Facts, hints: Hints) -> Scan | None:
             return None
         corner, cells, labels = found
         said = _said_by_labels(corner, cells)
-    if len(labels) == values.shape[1] == 1 and hints.kind != "eem":
+    if values.shape[1] < 2 and hints.kind != "eem":
         return None
     values, labels = _same_width(block, values, labels)
     row_axis = mended(block.values[:, 0], block.line, block.notes)
     column_axis = mended(labels, lambda at: f"column {at + 2} of the header", block.notes)
-    rows = hints.rows or facts.rows or orient(values, row_axis, column_axis, said)
+    rows = hints.rows or _announced_rows(facts, row_axis, column_axis) or facts.rows
+    rows = rows or orient(values, row_axis, column_axis, said)
     scan = eem(values, rows, row_axis, column_axis)
     for name, axis in scan.axes.items():
         # A header that gives one range gives that of the scans, which run down the file.
@@ -95,6 +96,18 @@ def _label_row(block: Block, width: int) -> tuple[str, list[str], np.ndarray] | 
     return None
 
 
+def _announced_rows(facts: Facts, row_axis: np.ndarray, column_axis: np.ndarray) -> str:
+    """The one way round, if there is one, in which the matrix fits its header's two ranges."""
+    fitting = [
+        rows
+        for rows, columns in OTHER_AXIS.items()
+        if facts.spans.keys() >= OTHER_AXIS.keys()
+        and facts.spans[rows].covered_by(row_axis)
+        and facts.spans[columns].covered_by(column_axis)
+    ]
+    return fitting[0] if len(fitting) == 1 else ""
+
+
 def _said_by_labels(corner: str, cells: list[str]) -> str:
     if across := axes_named(cells[-1]):
         return OTHER_AXIS[across[0]]
@@ -118,7 +131,7 @@ def _same_width(
             "header has labels. It was dropped; the other values in those rows may be shifted."
         )
         return values[:, :-1], labels
-    where = block.line(overlong[0] if surplus > 0 else 0)
+    where = block.line(overlong[0] if len(overlong) else 0)
     raise Refusal(
         f"The header has {len(labels)} wavelengths, but {where} has {values.shape[1]} values. "
         + (EXPORT_AGAIN if surplus < 0 else "Export it again, with decimal points or with tabs.")
@@ -158,4 +171,5 @@ def _lacking_axes(shape: tuple[int, ...], down: bool, across: bool, hints: Hints
     return Refusal(
         f"{found}, with no wavelengths for {lacking}. Give them as hints, such as "
         f"{' and '.join(examples)}, or export the file with its axes."
+        + (" If its commas are decimal marks too, export it with tabs." if shape[1] == 2 else "")
     )

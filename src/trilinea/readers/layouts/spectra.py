@@ -12,7 +12,7 @@ from trilinea.readers.facts import NUMBER, Facts
 from trilinea.readers.hints import Hints
 from trilinea.readers.layouts.matrix import has_row_labels
 from trilinea.readers.orientation import OTHER_AXIS
-from trilinea.readers.refusal import Refusal
+from trilinea.readers.refusal import EXPORT_AGAIN, Refusal
 from trilinea.readers.source import Rows
 
 _UNIT = r"\s*(?:[(\[].*[)\]])?"
@@ -24,13 +24,14 @@ TRANSMITTANCE = re.compile(
     rf"(?:% ?t|t ?%|t\*100|t ?[(\[]%[)\]]|percent t|(?:% ?)?transmi\w+ ?%?|透過率|透过率){_UNIT}",
     re.IGNORECASE,
 )
+_INTENSITY_UNIT = re.compile(r"(?:intens|signal|fluor)\w*\s*[(\[](.+)[)\]]", re.IGNORECASE)
 _SCAN_NAME = re.compile(rf"(?:(.*)[_ ])?(ex|em)[_ ]?{NUMBER}(?: ?nm)?", re.IGNORECASE)
 
 
 def column_pairs(block: Block, facts: Facts, hints: Hints) -> Scan | None:
     """Pairs of columns, each a scan with its own wavelengths: spectra, or the scans of EEMs."""
     width = block.values.shape[1]
-    if width < 4 or width % 2 or facts.value_column or not is_axis(block.values[:, 2]):
+    if width < 4 or facts.value_column or not is_axis(block.values[:, 2]):
         return None
     rows = [block.titles(at) for at in range(len(block.header))][-2:]
     titled = bool(rows) and bool(rows[-1][0]) and rows[-1][0] == rows[-1][2]
@@ -38,9 +39,11 @@ def column_pairs(block: Block, facts: Facts, hints: Hints) -> Scan | None:
     same_axis = np.array_equal(block.values[:, 0], block.values[:, 2])
     if not (titled or named or same_axis):
         return None
+    if width % 2:
+        raise Refusal(f"Its columns come in pairs, but there are {width} of them. {EXPORT_AGAIN}")
     titles = rows[-1][1::2] if titled else [""] * (width // 2)
     names = named[0] if named else [title or str(at + 1) for at, title in enumerate(titles)]
-    scans = [_column(block, 2 * at, 2 * at + 1, title, facts) for at, title in enumerate(titles)]
+    scans = [_column(block, 2 * at, 2 * at + 1, title) for at, title in enumerate(titles)]
     scan_names = [match for name in names if (match := _SCAN_NAME.fullmatch(name))]
     if len(scan_names) == len(names):
         return _eems(block, scans, scan_names, facts)
@@ -70,7 +73,7 @@ def _single(block: Block, rows: Rows, facts: Facts) -> Scan:
     # Titles that are separated by spaces do not line up with their columns.
     last_word = block.header[-1][-1] if block.header else ""
     title = next(filter(_is_quantity, [facts.quantity, *titles, last_word]), titles[0])
-    return _column(block, 0, column, title, facts)
+    return _column(block, 0, column, title)
 
 
 def _several(block: Block, rows: Rows, facts: Facts, hints: Hints) -> Scan | None:
@@ -80,13 +83,13 @@ def _several(block: Block, rows: Rows, facts: Facts, hints: Hints) -> Scan | Non
     if quantities and not name_rows and len(set(quantities)) == count:
         # One sample, given both as absorbance and as transmittance.
         at = next((at for at, title in enumerate(quantities) if ABSORBANCE.fullmatch(title)), 0)
-        return _column(block, 0, at + 1, quantities[at], facts)
+        return _column(block, 0, at + 1, quantities[at])
     if not (name_rows or quantities or hints.kind):
         return None
     # Names differ from each other, as units do not; remarks stand further up.
     names = max(reversed(name_rows), key=lambda row: len(set(row)), default=[""] * count)
     titles = quantities or [facts.quantity] * count
-    scans = [_column(block, 0, at + 1, title, facts) for at, title in enumerate(titles)]
+    scans = [_column(block, 0, at + 1, title) for at, title in enumerate(titles)]
     return _samples(block, [name or f"column {at + 2}" for at, name in enumerate(names)], scans)
 
 
@@ -94,7 +97,7 @@ def _is_quantity(title: str) -> bool:
     return bool(ABSORBANCE.fullmatch(title) or TRANSMITTANCE.fullmatch(title))
 
 
-def _column(block: Block, axis_column: int, column: int, title: str, facts: Facts) -> Scan:
+def _column(block: Block, axis_column: int, column: int, title: str) -> Scan:
     axis, values = block.values[:, axis_column], block.values[:, column]
     # Scans of unequal length leave empty cells below the shorter ones.
     rows = np.flatnonzero(~(np.isnan(axis) & np.isnan(values)))
@@ -106,8 +109,8 @@ def _column(block: Block, axis_column: int, column: int, title: str, facts: Fact
         _to_absorbance(scan, title)
     if _is_quantity(title):
         scan.attrs["kind"] = "absorbance"
-    elif unit := re.search(r"[(\[](.+)[)\]]$", title):
-        facts.attrs.setdefault("units", unit[1])
+    elif unit := _INTENSITY_UNIT.fullmatch(title):
+        scan.attrs["units"] = unit[1]
     return scan
 
 
