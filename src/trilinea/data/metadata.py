@@ -38,6 +38,7 @@ OWN_COLUMNS = (
     "measurement_of",
     "scale",
     "replicate_set",
+    "intensity_factor",
 )
 
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from trilinea.data.axes import as_study, interpolate
 from trilinea.data.history import step_record
 from trilinea.data.metadata import numbers
-from trilinea.eem.eligibility import select, with_eem
+from trilinea.eem.eligibility import in_units, scaled, select
 from trilinea.eem.raman_scans import STANDARD_EXCITATION, with_raman_excitation
 from trilinea.eem.settings import Incomplete
 from trilinea.eem.steps import blank_rows
@@ -78,7 +78,7 @@ def to_raman_units(
     scan, or else from its blank at 350 nm. A scan at another excitation gives another unit.
     """
     study = with_raman_excitation(as_study(study))
-    if step_record(study, "raman"):
+    if step_record(study, "raman") or step_record(study, "quinine"):
         return study
     areas, excitation, origin = _areas(study, variant)
     skipped = "No Raman peak of water was found, so intensities stay in the instrument's units."
@@ -86,19 +86,14 @@ def to_raman_units(
     study, todo = select(study, "raman", "raman", np.isfinite(areas), incomplete, skipped)
     if not todo.any():
         study = study.drop_vars("raman_area")
-        return _in_units(study, "RU") if step_record(study, "raman") else study
+        return in_units(study, "RU") if step_record(study, "raman") else study
 
-    divisors = np.where(todo, study["raman_area"].values, 1.0)
+    factors = 1 / np.where(todo, study["raman_area"].values, 1.0)
     low, high = peak_limits(excitation, variant)
     units = "RU" if excitation == STANDARD_EXCITATION else f"RU{excitation:g}"
     summary = (
         f"Converted to Raman units ({units}) with the water peak at excitation {excitation:g} nm, "
         f"emission {low:.0f} to {high:.0f} nm, from {origin} (variant {variant})."
     )
-    values = study["eem"].values / divisors[:, None, None]
-    study = with_eem(study, values, "raman", summary, variant=variant, excitation=excitation)
-    return _in_units(study, units)
-
-
-def _in_units(study: xr.Dataset, units: str) -> xr.Dataset:
-    return study.assign(eem=study["eem"].assign_attrs(units=units))
+    study = scaled(study, factors, "raman", summary, variant=variant, excitation=excitation)
+    return in_units(study, units)

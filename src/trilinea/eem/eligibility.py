@@ -6,8 +6,9 @@ import numpy as np
 import xarray as xr
 
 from trilinea.data.history import leave_out, note, record, step_record
+from trilinea.data.metadata import numbers
 from trilinea.eem.settings import Incomplete
-from trilinea.errors import StudyError
+from trilinea.errors import StudyError, TrilineaError
 from trilinea.settings import listing, recipe_line
 
 
@@ -24,6 +25,28 @@ def has_spectrum(study: xr.Dataset, name: str) -> np.ndarray:
     if name not in study:
         return np.zeros(study.sizes["sample"], bool)
     return study[name].notnull().any([dim for dim in study[name].dims if dim != "sample"]).values
+
+
+def positive_numbers(study: xr.Dataset, name: str, default: float = np.nan) -> np.ndarray:
+    """A coordinate that is a factor or a divisor, with `default` wherever it is empty."""
+    if name in study.coords and study[name].dtype.kind not in "fiu":
+        raise TrilineaError(f"{name} must hold numbers, not text")
+    values = numbers(study, name, default)
+    if (wrong := (values <= 0) | np.isinf(values)).any():
+        names = listing(study["sample"].values[wrong])
+        raise TrilineaError(f"{name} must be a positive number, and is not for {names}")
+    return values
+
+
+def refuse_after(study: xr.Dataset, step: str, *later: str) -> None:
+    """Stop if a step that builds on `step` has been done without it."""
+    for name in later:
+        done = step_record(study, name)
+        if done and done.get("by") != "instrument":
+            raise TrilineaError(
+                f"the step {step} must come before {name}, which has been done. Correct the "
+                f"study as it was loaded, or turn {step} off"
+            )
 
 
 def select(
@@ -76,3 +99,20 @@ def with_eem(
 ) -> xr.Dataset:
     """`study` with new values for its EEMs, and the step in its history."""
     return record(study.assign(eem=study["eem"].copy(False, values)), step, summary, **settings)
+
+
+def scaled(
+    study: xr.Dataset, factors: np.ndarray, step: str, summary: str, **settings: Any
+) -> xr.Dataset:
+    """`study` with each EEM multiplied by its factor.
+
+    The coordinate `intensity_factor` keeps the product, which puts a blank in its sample's unit.
+    """
+    total = numbers(study, "intensity_factor", 1.0) * factors
+    study = study.assign_coords(intensity_factor=("sample", total))
+    return with_eem(study, study["eem"].values * factors[:, None, None], step, summary, **settings)
+
+
+def in_units(study: xr.Dataset, units: str) -> xr.Dataset:
+    """`study` with its EEMs labelled as being in `units`."""
+    return study.assign(eem=study["eem"].assign_attrs(units=units))

@@ -1,21 +1,32 @@
 """Corrections for the instrument's spectral response, and for light absorbed by the sample."""
 
+from typing import Any
+
 import numpy as np
 import xarray as xr
 
 from trilinea.data.axes import as_study, interpolate
 from trilinea.data.history import note
 from trilinea.data.metadata import numbers
-from trilinea.eem.eligibility import has_spectrum, select, with_eem
+from trilinea.eem.absorbance import extended, per_cm
+from trilinea.eem.eligibility import (
+    done_by_instrument,
+    has_spectrum,
+    positive_numbers,
+    refuse_after,
+    select,
+    with_eem,
+)
 from trilinea.eem.raman_scans import with_raman_excitation
-from trilinea.eem.settings import Incomplete
+from trilinea.eem.settings import Corrections, Incomplete
+from trilinea.eem.steps import blank_owners
 from trilinea.settings import listing
 from trilinea.solvers.algebra import blocks
 
+# Both limits are on absorbance across the fluorometer's cell: twice the path to its centre.
 MAX_ABSORBANCE = 2.0
 DOUBTFUL_SUM = 1.5
-# Absorbance per cm below which a spectrum has reached its baseline: an error of about 1 %.
-_BASELINE = 0.01
+DOUBTFUL_FACTOR = 10 ** (DOUBTFUL_SUM / 2)
 
 
 def factors_at(study: xr.Dataset, mode: str, wavelengths: np.ndarray) -> np.ndarray:
@@ -41,6 +52,9 @@ def correct_spectral(study: xr.Dataset, incomplete: Incomplete = "leave_out") ->
         )
         if not todo.any():
             return study
+    refuse_after(study, "spectral", "raman", "quinine")
+    # A sample that is kept without one set of factors still takes the other.
+    todo = ~done_by_instrument(study, "spectral")
 
     def factors(mode: str, wavelengths: np.ndarray) -> np.ndarray:
         return np.where(todo[:, None], factors_at(study, mode, wavelengths), 1.0)
@@ -49,13 +63,10 @@ def correct_spectral(study: xr.Dataset, incomplete: Incomplete = "leave_out") ->
     excitation = factors("excitation", study["excitation"].values)[:, None, :]
     corrected = study
     if "blank" in study:
-        owner = dict(zip(study["blank_id"].values, range(len(todo)), strict=True))
-        rows = [owner.get(name, 0) for name in study["blank_scan"].values]
-        corrected = corrected.assign(
-            blank=study["blank"].copy(
-                False, study["blank"].values * emission[rows] * excitation[rows]
-            )
-        )
+        owners = blank_owners(study)
+        blanks = study["blank"].values * emission[owners]
+        blanks *= excitation[owners]
+        corrected = corrected.assign(blank=study["blank"].copy(False, blanks))
     if "raman" in study:
         excited_at = numbers(study, "raman_excitation")
         scans = study["raman"].values * factors("emission", study["raman_emission"].values)
@@ -63,8 +74,7 @@ def correct_spectral(study: xr.Dataset, incomplete: Incomplete = "leave_out") ->
             chosen = excited_at == wavelength
             scans[chosen] *= factors("excitation", np.array([wavelength]))[chosen]
         corrected = corrected.assign(raman=study["raman"].copy(False, scans))
-    values = study["eem"].values * emission
-    values *= excitation
+    values = _times_outer(study["eem"].values, emission[:, :, 0], excitation[:, 0])
     modes = " and ".join(role.removesuffix("_correction") for role in roles)
     if np.isnan(emission).any() or np.isnan(excitation).any():
         text = "The spectral correction factors do not cover all wavelengths; the rest are missing."
@@ -72,72 +82,101 @@ def correct_spectral(study: xr.Dataset, incomplete: Incomplete = "leave_out") ->
     return with_eem(corrected, values, "spectral", f"Multiplied by the {modes} correction factors.")
 
 
-def absorbance_per_cm(study: xr.Dataset, wavelengths: np.ndarray, path_length: float) -> np.ndarray:
-    """Each sample's absorbance at `wavelengths`, and NaN where it is not known.
+def _times_outer(eems: np.ndarray, emission: np.ndarray, excitation: np.ndarray) -> np.ndarray:
+    values = np.empty(eems.shape)
+    for block in blocks(eems):
+        np.multiply(eems[block], emission[block, :, None], out=values[block])
+        values[block] *= excitation[block, None, :]
+    return values
 
-    A spectrum that has reached its baseline is continued at that level towards long wavelengths.
-    """
-    axis = study["wavelength"].values
-    per_cm = study["absorbance"].values / numbers(study, "path_length", path_length)[:, None]
-    result = interpolate(per_cm, axis, wavelengths)
-    for row, spectrum in zip(result, per_cm, strict=True):
-        known = np.isfinite(spectrum)
-        if known.any() and (end := axis[known][-1]) < wavelengths.max():
-            tail, earlier = (
-                np.median(spectrum[known & (axis >= end - reach)]) for reach in (10, 100)
-            )
-            if tail <= _BASELINE or (end >= 550 and abs(earlier - tail) <= _BASELINE / 2):
-                row[wavelengths > end] = tail
-    return result
+
+def attenuations(
+    study: xr.Dataset,
+    path_length: float,
+    excitation_path: float,
+    emission_path: float,
+    absorbance_undiluted: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """A(em) y and A(ex) x for each sample, of the liquid as it was in the fluorometer."""
+    spectra = per_cm(study, path_length)
+    if absorbance_undiluted:
+        spectra /= positive_numbers(study, "dilution", 1.0)[:, None]
+    outgoing, incoming = (
+        extended(spectra, study["wavelength"].values, study[dim].values)
+        for dim in ("emission", "excitation")
+    )
+    return outgoing * emission_path, incoming * excitation_path
+
+
+def largest_factors(study: xr.Dataset, outgoing: np.ndarray, incoming: np.ndarray) -> np.ndarray:
+    """Each sample's largest inner-filter factor where emission lies above excitation."""
+    beyond = np.fmax.accumulate(outgoing[:, ::-1], axis=1)[:, ::-1]
+    first = np.searchsorted(study["emission"].values, study["excitation"].values, "right")
+    shines = first < outgoing.shape[1]
+    return 10 ** np.fmax.reduce(beyond[:, first[shines]] + incoming[:, shines], 1, initial=0)
 
 
 def correct_inner_filter(
-    study: xr.Dataset, path_length: float = 1.0, incomplete: Incomplete = "leave_out"
+    study: xr.Dataset,
+    path_length: float = 1.0,
+    incomplete: Incomplete = "leave_out",
+    *,
+    excitation_path: float = 0.5,
+    emission_path: float = 0.5,
+    absorbance_undiluted: bool = False,
 ) -> xr.Dataset:
-    """Multiply by 10^((A(ex) + A(em)) / 2), with A the decadic absorbance per cm.
+    """Multiply by 10^(A(ex) x + A(em) y), with A the decadic absorbance per cm.
 
-    Cells where either absorbance is over 2, or unknown, become missing. `path_length` is that of
-    the absorbance cell in cm, for samples whose metadata give none.
+    Cells where either absorbance is unknown, or over 2 across the fluorometer's cell, become
+    missing.
+
+    Parameters
+    ----------
+    path_length : that of the absorbance cell in cm, for samples whose metadata give none.
+    excitation_path, emission_path : x and y, the cm that light travels into and out of the
+        fluorometer's cell; 0.5 for the centre of a 1 cm cell.
+    absorbance_undiluted : whether absorbance was measured before the sample was diluted.
     """
     study = as_study(study)
+    geometry: dict[str, Any] = {
+        "path_length": path_length,
+        "excitation_path": excitation_path,
+        "emission_path": emission_path,
+        "absorbance_undiluted": absorbance_undiluted,
+    }
+    Corrections.parse(geometry)
     skipped = "No absorbance was found, so the inner-filter effect is not corrected."
     supplied = has_spectrum(study, "absorbance")
     study, todo = select(study, "inner_filter", "absorbance", supplied, incomplete, skipped)
     if not todo.any():
         return study
 
-    axes = study["emission"].values, study["excitation"].values
-    emission, excitation = (
-        np.where(todo[:, None], absorbance_per_cm(study, axis, path_length), 0) for axis in axes
-    )
-    values = study["eem"].values.copy()
-    largest = np.zeros(len(values))
-    fluorescent = axes[0][:, None] > axes[1]
-    for block in blocks(values):
-        outgoing, incoming = emission[block, :, None], excitation[block, None, :]
-        for absorbance in (outgoing, incoming):
-            values[block] *= 10 ** np.where(absorbance > MAX_ABSORBANCE, np.nan, absorbance / 2)
-        largest[block] = np.fmax.reduce(outgoing + incoming, (1, 2), where=fluorescent, initial=0)
+    both = [np.where(todo[:, None], part, 0) for part in attenuations(study, **geometry)]
+    usable = [np.where(2 * part > MAX_ABSORBANCE, np.nan, part) for part in both]
+    values = _times_outer(study["eem"].values, 10 ** usable[0], 10 ** usable[1])
 
-    relevant = axes[0] > axes[1][0]
-    unknown = np.isnan(excitation).any(axis=1) | np.isnan(emission[:, relevant]).any(axis=1)
-    for affected, text in [
-        (unknown, "Absorbance does not cover all wavelengths, so cells beyond it are missing"),
-        (
-            np.fmax.reduce(excitation, 1) > MAX_ABSORBANCE,
-            f"Cells with an absorbance over {MAX_ABSORBANCE:g} per cm are missing",
+    relevant = study["emission"].values > study["excitation"].values[0]
+    used = np.hstack([both[0][:, relevant], both[1]])
+    largest = largest_factors(study, *usable)
+    warnings = {
+        "Absorbance does not cover all wavelengths, so cells beyond it are missing": (
+            np.isnan(used).any(axis=1)
         ),
-        (
-            largest > DOUBTFUL_SUM,
-            f"A(ex) + A(em) exceeds {DOUBTFUL_SUM}, so the inner-filter correction is doubtful",
+        f"Cells with an absorbance over {MAX_ABSORBANCE:g} are missing": (
+            (2 * used > MAX_ABSORBANCE).any(axis=1)
         ),
-    ]:
+        f"A(ex) + A(em) exceeds {DOUBTFUL_SUM}, so the inner-filter correction is doubtful": (
+            largest > DOUBTFUL_FACTOR
+        ),
+    }
+    for text, affected in warnings.items():
         if affected.any():
-            study = note(
-                study, f"{text}: {listing(study['sample'].values[affected])}.", attention=True
-            )
+            names = listing(study["sample"].values[affected])
+            study = note(study, f"{text}: {names}.", attention=True)
     summary = (
-        "Corrected the inner-filter effect from absorbance; the largest factor was "
-        f"{10 ** (min(largest.max(), 2 * MAX_ABSORBANCE) / 2):.2f}."
+        f"Corrected the inner-filter effect from absorbance"
+        f"{' of the undiluted samples' * absorbance_undiluted}, for light paths of "
+        f"{excitation_path:g} cm in and {emission_path:g} cm out; the largest factor was "
+        f"{largest.max():.2f}."
     )
-    return with_eem(study, values, "inner_filter", summary, path_length=path_length)
+    return with_eem(study, values, "inner_filter", summary, **geometry)

@@ -6,14 +6,21 @@ import numpy as np
 import xarray as xr
 
 from trilinea import parallel
-from trilinea.data.axes import as_study
 from trilinea.data.history import leave_out, left_out, record, step_record
+from trilinea.eem.absorbance import subtract_absorbance_baseline, subtract_absorbance_blank
 from trilinea.eem.calibration import to_raman_units
+from trilinea.eem.gaps import interpolate_gaps
+from trilinea.eem.integration import correct_integration_time
+from trilinea.eem.normalization import denormalize
 from trilinea.eem.optics import correct_inner_filter, correct_spectral
+from trilinea.eem.quinine import to_quinine_units
+from trilinea.eem.regions import blank_regions
 from trilinea.eem.scatter import remove_scatter
 from trilinea.eem.settings import Corrections, Incomplete
-from trilinea.eem.steps import correct_dilution, crop, subtract_blank
+from trilinea.eem.smoothing import regrid, remove_spikes, smooth
+from trilinea.eem.steps import correct_dilution, crop, subtract_blank, zero_negatives
 from trilinea.errors import StudyError, TrilineaError
+from trilinea.solvers.algebra import blocks
 
 # A sample with less than this share of the usual number of cells cannot be scored.
 _MIN_OBSERVED = 0.25
@@ -36,34 +43,75 @@ def correct(study: xr.Dataset | xr.DataArray, **settings: Any) -> xr.Dataset:
     A new dataset. `trilinea.history` lists its steps and their settings.
     """
     chosen = Corrections.parse(settings)
-    study = as_study(study)
-    if np.isinf(study["eem"].values).any():
+    study = denormalize(study)
+    eems = study["eem"].values
+    if not len(eems):
+        raise TrilineaError("the study has no samples")
+    if any(np.isinf(eems[block]).any() for block in blocks(eems)):
         raise TrilineaError("the EEMs hold infinite values; mark unusable cells as NaN")
     policy: Incomplete = "keep" if chosen.incomplete == "keep" else "leave_out"
     already_out = len(left_out(study))
     parallel.announce("Correcting", 0, 2)
-    if chosen.spectral:
-        study = correct_spectral(study, policy)
-    if chosen.inner_filter:
-        study = correct_inner_filter(study, chosen.path_length, policy)
-    if chosen.blank:
-        study = subtract_blank(study, policy)
-    if chosen.calibration == "raman":
-        study = to_raman_units(study, chosen.raman_variant, policy)
-    if chosen.dilution:
-        study = correct_dilution(study)
+    study = _optics(study, chosen, policy)
+    study = _units(study, chosen, policy)
+    study = blank_regions(study, chosen.regions)
     study = _without_empty_samples(crop(study, chosen.emission, chosen.excitation))
     if chosen.incomplete == "stop" and (lost := left_out(study)[already_out:]):
         raise StudyError([f"{item['sample']}: {item['reason']}" for item in lost])
     parallel.announce("Correcting", 1, 2)
-    if chosen.scatter:
-        study = remove_scatter(study, **chosen.scatter.model_dump())
+    study = _surface(study, chosen)
     parallel.announce("Correcting", 2, 2)
     return record(study, "correct", "", **_resolved(chosen, study).model_dump())
 
 
+def _optics(study: xr.Dataset, chosen: Corrections, policy: Incomplete) -> xr.Dataset:
+    if chosen.integration_time:
+        study = correct_integration_time(study)
+    if chosen.spectral:
+        study = correct_spectral(study, policy)
+    if chosen.absorbance_blank:
+        study = subtract_absorbance_blank(study, chosen.absorbance_blank)
+    if chosen.absorbance_baseline:
+        study = subtract_absorbance_baseline(study, chosen.absorbance_baseline)
+    if chosen.blank and chosen.blank_first:
+        study = subtract_blank(study, policy)
+    if chosen.inner_filter:
+        study = correct_inner_filter(
+            study,
+            chosen.path_length,
+            policy,
+            excitation_path=chosen.excitation_path,
+            emission_path=chosen.emission_path,
+            absorbance_undiluted=chosen.absorbance_undiluted,
+        )
+    return subtract_blank(study, policy) if chosen.blank else study
+
+
+def _units(study: xr.Dataset, chosen: Corrections, policy: Incomplete) -> xr.Dataset:
+    if chosen.calibration == "raman":
+        study = to_raman_units(study, chosen.raman_variant, policy)
+    if chosen.calibration == "quinine":
+        standard = chosen.quinine_slope, chosen.quinine_series, chosen.quinine_raman_area
+        study = to_quinine_units(study, *standard, variant=chosen.raman_variant, incomplete=policy)
+    return correct_dilution(study) if chosen.dilution else study
+
+
+def _surface(study: xr.Dataset, chosen: Corrections) -> xr.Dataset:
+    """The steps that mix neighbouring cells, which must wait until scatter is out."""
+    if chosen.scatter:
+        study = remove_scatter(study, **chosen.scatter.model_dump())
+    if chosen.spikes:
+        study = remove_spikes(study, chosen.spike_threshold)
+    if chosen.interpolate_gaps:
+        study = interpolate_gaps(study)
+    if chosen.smooth:
+        study = smooth(study, chosen.smooth)
+    study = regrid(study, chosen.emission_step, chosen.excitation_step)
+    return zero_negatives(study) if chosen.zero_negatives else study
+
+
 def _without_empty_samples(study: xr.Dataset) -> xr.Dataset:
-    counts = study["eem"].count(["emission", "excitation"]).values
+    counts = np.array([np.count_nonzero(eem == eem) for eem in study["eem"].values])
     names = study["sample"].values[counts < _MIN_OBSERVED * np.median(counts[counts > 0])]
     return leave_out(study, dict.fromkeys(names.tolist(), "nearly all of its cells are missing"))
 
@@ -71,5 +119,5 @@ def _without_empty_samples(study: xr.Dataset) -> xr.Dataset:
 def _resolved(chosen: Corrections, study: xr.Dataset) -> Corrections:
     """The settings with what was found from the data filled in, so that they repeat exactly."""
     scatter = step_record(study, "scatter")
-    found = {"scatter": scatter["bands"]} if scatter else {}
+    found = {"scatter": scatter["bands"]} if scatter and "bands" in scatter else {}
     return Corrections.parse(chosen.model_dump() | found)

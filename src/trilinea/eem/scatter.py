@@ -9,8 +9,15 @@ from trilinea.data.axes import as_study
 from trilinea.data.history import note, step_record
 from trilinea.eem.bands import BANDS, TITLES, distances, inside
 from trilinea.eem.eligibility import with_eem
+from trilinea.eem.gaps import chunks, filled_along_emission
 from trilinea.eem.scatter_widths import find_widths
 from trilinea.eem.settings import Scatter
+from trilinea.eem.steps import missing_in_all
+from trilinea.solvers.algebra import blocks
+
+# nm on either side of a line, where the history gives no widths.
+_USUAL_WIDTH = 15.0
+_WIDEST_GAP = 45.0
 
 
 def remove_scatter(study: xr.Dataset, **bands: Any) -> xr.Dataset:
@@ -29,16 +36,16 @@ def remove_scatter(study: xr.Dataset, **bands: Any) -> xr.Dataset:
 
     distance = distances(emission, excitation)
     masks = {name: inside(distance[name], widths[name]) for name in chosen}
-    values = study["eem"].values.copy()
-    if "rayleigh1" in chosen:
-        values[:, distance["rayleigh1"] < -widths["rayleigh1"][0]] = 0
-    cut = np.logical_or.reduce(list(masks.values()))
-    values[:, cut] = np.nan
-    missing = np.logical_or.reduce(
-        [masks[name] & (chosen[name].fill == "missing") for name in chosen]
-    )
+    cut = np.any(list(masks.values()), axis=0)
+    missing = np.any([masks[name] & (chosen[name].fill == "missing") for name in chosen], axis=0)
+    dark = distance["rayleigh1"] < -widths.get("rayleigh1", (np.inf, 0))[0]
+    eems, replaced, replacement = study["eem"].values, cut | dark, np.where(cut, np.nan, 0)
+    values = np.empty(eems.shape)
+    for block in blocks(eems):
+        values[block] = np.where(replaced, replacement, eems[block])
     if (cut & ~missing).any():
-        interpolate_along_emission(values, emission, cut & ~missing)
+        for chunk in chunks(len(values)):
+            values[chunk] = filled_along_emission(values[chunk], emission, cut & ~missing)
 
     parts = [
         f"{TITLES[name]} −{widths[name][0]:g}/+{widths[name][1]:g} nm"
@@ -49,28 +56,39 @@ def remove_scatter(study: xr.Dataset, **bands: Any) -> xr.Dataset:
     summary = (
         f"Cut out scatter{', with widths found from the data' * automatic}: {'; '.join(parts)}."
     )
-    used = {name: {"fill": "keep"} for name in BANDS} | {
+    used: dict[str, dict[str, Any]] = {name: {"fill": "keep"} for name in BANDS}
+    used |= {
         name: {"below": widths[name][0], "above": widths[name][1], "fill": band.fill}
         for name, band in chosen.items()
     }
-    if cut[distance["rayleigh1"] > 0].mean() > 0.6:
+    fluorescent = distance["rayleigh1"] > 0
+    if cut[fluorescent].sum() > 0.6 * fluorescent.sum():
         study = note(
             study, "Scatter bands take up most of the EEM; check their widths.", attention=True
         )
     return with_eem(study, values, "scatter", summary, bands=used)
 
 
-def interpolate_along_emission(values: np.ndarray, emission: np.ndarray, cells: np.ndarray) -> None:
-    """Fill `cells` in place with shape-preserving cubics. Nothing is extrapolated."""
-    from scipy.interpolate import PchipInterpolator  # slow to import, and seldom needed
+def scatter_gaps(study: xr.Dataset) -> np.ndarray:
+    """The cells that are missing because scatter was cut out, here or by another tool."""
+    exact = step_record(study, "scatter") and not step_record(study, "regrid")
+    near = _bands(study, _WIDEST_GAP, 0 if exact else _WIDEST_GAP)
+    return near & missing_in_all(study["eem"].values)
 
-    for column in np.flatnonzero(cells.any(axis=0)):
-        scans, wanted = values[:, :, column], np.flatnonzero(cells[:, column])
-        alike: dict[bytes, list[int]] = {}
-        for sample, known in enumerate(np.isfinite(scans)):
-            alike.setdefault(known.tobytes(), []).append(sample)
-        for key, samples in alike.items():
-            known = np.frombuffer(key, bool)
-            if known.sum() >= 2:
-                curve = PchipInterpolator(emission[known], scans[samples][:, known], 1, False)
-                scans[np.ix_(samples, wanted)] = curve(emission[wanted])
+
+def signal_cells(study: xr.Dataset, clearance: float = 0) -> np.ndarray:
+    """The cells that hold fluorescence alone, at least `clearance` nm from every scatter line."""
+    cells = study["emission"].values[:, None] > study["excitation"].values
+    if not step_record(study, "scatter") or step_record(study, "regrid"):
+        cells &= ~scatter_gaps(study)
+    return cells & ~_bands(study, _USUAL_WIDTH, clearance)
+
+
+def _bands(study: xr.Dataset, default: float, at_least: float) -> np.ndarray:
+    """The cells of all four bands, with the widths in the history."""
+    cut = (step_record(study, "scatter") or {}).get("bands", {})
+    masks = []
+    for name, offset in distances(study["emission"].values, study["excitation"].values).items():
+        below, above = (cut.get(name, {}).get(side, default) for side in ("below", "above"))
+        masks.append(inside(offset, (max(below, at_least), max(above, at_least))))
+    return np.any(masks, axis=0)

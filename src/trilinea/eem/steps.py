@@ -1,4 +1,4 @@
-"""Blank subtraction, dilution and cropping."""
+"""Blank subtraction, dilution, cropping and negative values."""
 
 import numpy as np
 import xarray as xr
@@ -6,8 +6,8 @@ import xarray as xr
 from trilinea.data.axes import as_study, within
 from trilinea.data.history import note, record, step_record
 from trilinea.data.metadata import numbers
-from trilinea.eem.eligibility import select, with_eem
-from trilinea.eem.settings import Incomplete
+from trilinea.eem.eligibility import positive_numbers, refuse_after, scaled, select, with_eem
+from trilinea.eem.settings import Corrections, Incomplete
 from trilinea.errors import TrilineaError
 from trilinea.settings import listing
 
@@ -16,7 +16,19 @@ def blank_rows(study: xr.Dataset) -> np.ndarray:
     """For each sample, the position of its blank along `blank_scan`, or -1."""
     if "blank" not in study:
         return np.full(study.sizes["sample"], -1)
+    if "blank_scan" not in study.indexes or "blank_id" not in study.coords:
+        raise TrilineaError(
+            "blanks need a labelled dimension blank_scan, and a coordinate blank_id that names "
+            "each sample's"
+        )
     return study.indexes["blank_scan"].get_indexer(study["blank_id"].values)
+
+
+def blank_owners(study: xr.Dataset) -> np.ndarray:
+    """For each blank, the position of one of its samples, or -1."""
+    rows, owners = blank_rows(study), np.full(study.sizes["blank_scan"], -1)
+    owners[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+    return owners
 
 
 def subtract_blank(study: xr.Dataset, incomplete: Incomplete = "leave_out") -> xr.Dataset:
@@ -26,9 +38,11 @@ def subtract_blank(study: xr.Dataset, incomplete: Incomplete = "leave_out") -> x
     study, todo = select(study, "blank", "blank", blank_rows(study) >= 0, incomplete, skipped)
     if not todo.any():
         return study
-    values, blanks, rows = study["eem"].values.copy(), study["blank"].values, blank_rows(study)
-    for sample in np.flatnonzero(todo):
-        values[sample] -= blanks[rows[sample]]
+    refuse_after(study, "blank", "raman", "quinine", "dilution", "scatter", "normalize")
+    eems, blanks, rows = study["eem"].values, study["blank"].values, blank_rows(study)
+    values = np.empty(eems.shape)
+    for sample, row in enumerate(rows):
+        np.subtract(eems[sample], blanks[row] if todo[sample] else 0, out=values[sample])
     count = len(set(rows[todo]))
     return with_eem(study, values, "blank", f"Subtracted each sample's blank ({count} in all).")
 
@@ -36,14 +50,14 @@ def subtract_blank(study: xr.Dataset, incomplete: Incomplete = "leave_out") -> x
 def correct_dilution(study: xr.Dataset) -> xr.Dataset:
     """Multiply by the coordinate `dilution`, where 10 means diluted tenfold."""
     study = as_study(study)
-    factors = numbers(study, "dilution", 1.0)
+    factors = positive_numbers(study, "dilution", 1.0)
     if step_record(study, "dilution") or (factors == 1).all():
         return study
     if (unstated := np.isnan(numbers(study, "dilution"))).any():
         names = listing(study["sample"].values[unstated])
         study = note(study, f"No dilution is given, so taken as undiluted: {names}.")
     summary = f"Multiplied by the dilution factors ({factors.min():.3g} to {factors.max():.3g})."
-    return with_eem(study, study["eem"].values * factors[:, None, None], "dilution", summary)
+    return scaled(study, factors, "dilution", summary)
 
 
 def crop(
@@ -57,24 +71,48 @@ def crop(
     excitation above every emission, and those that are missing in all samples.
     """
     study = as_study(study)
-    limits = {"emission": emission, "excitation": excitation}
+    asked = Corrections.parse({"emission": emission, "excitation": excitation})
+    limits = {"emission": asked.emission, "excitation": asked.excitation}
     rows, columns = (within(study[dim].values, chosen) for dim, chosen in limits.items())
     usable = np.outer(rows, columns) & (
         study["emission"].values[:, None] > study["excitation"].values
     )
-    usable &= study["eem"].notnull().any("sample").values
+    if not step_record(study, "scatter"):
+        usable &= ~missing_in_all(study["eem"].values)
     keep = {"emission": usable.any(axis=1), "excitation": usable.any(axis=0)}
     if min(map(np.sum, keep.values())) < 2:
         measured = " and ".join(_span(study, dim) for dim in limits)
-        asked = " and ".join(f"{dim} {list(span)}" for dim, span in limits.items() if span)
+        spans = " and ".join(f"{dim} {list(span)}" for dim, span in limits.items() if span)
         raise TrilineaError(
-            f"too few usable wavelengths are left{asked and ' within ' + asked}; the data have {measured}"
+            f"too few usable wavelengths are left{spans and ' within ' + spans}; "
+            f"the data have {measured}"
         )
     if all(kept.all() for kept in keep.values()):
         return study
-    study = study.isel(keep)
+    study = study.isel({dim: _selector(kept) for dim, kept in keep.items()})
+    study = study.assign(eem=study["eem"].copy(False, np.ascontiguousarray(study["eem"].values)))
     summary = f"Kept {_span(study, 'emission')} and {_span(study, 'excitation')}."
     return record(study, "crop", summary, **limits)
+
+
+def zero_negatives(study: xr.Dataset) -> xr.Dataset:
+    """Set negative values to zero, as drEEM does. It raises the mean of a weak signal."""
+    study = as_study(study)
+    if step_record(study, "zero_negatives"):
+        return study
+    values = np.maximum(study["eem"].values, 0)
+    return with_eem(study, values, "zero_negatives", "Set negative values to zero.")
+
+
+def missing_in_all(eems: np.ndarray) -> np.ndarray:
+    """The cells that no sample has."""
+    return np.isnan(np.fmax.reduce(eems, axis=0))
+
+
+def _selector(kept: np.ndarray) -> slice | np.ndarray:
+    """A slice if one will do, as it is copied many times faster than an index."""
+    places = np.flatnonzero(kept)
+    return slice(places[0], places[-1] + 1) if np.ptp(places) < len(places) else places
 
 
 def _span(study: xr.Dataset, dim: str) -> str:

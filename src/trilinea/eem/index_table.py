@@ -1,0 +1,41 @@
+"""One table of the fluorescence and absorbance indices."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.eem.absorbance_indices import absorbance_indices
+from trilinea.eem.columns import as_table
+from trilinea.eem.fluorescence_indices import fluorescence_indices
+from trilinea.eem.normalization import denormalize
+from trilinea.eem.settings import IndexSettings
+
+
+def indices(corrected: xr.Dataset, **variants: Any) -> pd.DataFrame:
+    """Peaks, FI, HIX, BIX, regional integrals, absorption coefficients, SUVA, slopes and ratios.
+
+    Scatter gaps are interpolated first. An index that needs wavelengths which were not measured,
+    or were cropped, is NaN; it is never taken from the nearest one.
+
+    Parameters
+    ----------
+    corrected : from `correct`.
+    **variants : those of a recipe's [indices] section, such as `hix="zsolnay"`.
+
+    Returns
+    -------
+    A row per sample. `attrs["definitions"]` gives each column's formula, unit and variant, and
+    `attrs["missing"]` the reason for each column that has a NaN.
+    """
+    chosen = IndexSettings.parse(variants)
+    study = denormalize(corrected)
+    columns = fluorescence_indices(study, chosen) | absorbance_indices(study, chosen)
+    table = as_table(study, columns)
+    table.attrs["missing"] = {}
+    for name, column in columns.items():
+        if count := int(np.isnan(column.values).sum()):
+            some = f"in {count} of {len(table)} samples, " if count < len(table) else ""
+            table.attrs["missing"][name] = some + column.why_missing
+    return table

@@ -1,0 +1,80 @@
+"""Samples, blanks and Raman scans that were measured for different times."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.data.axes import as_study
+from trilinea.data.history import note, step_record
+from trilinea.data.metadata import numbers
+from trilinea.eem.eligibility import has_spectrum, positive_numbers, refuse_after, with_eem
+from trilinea.eem.steps import blank_owners, blank_rows
+from trilinea.errors import TrilineaError
+from trilinea.settings import listing, recipe_line
+
+_RATE = re.compile(r"cps|/ ?s(ec)?\b|per second", re.IGNORECASE)
+_OFF = "If the instrument reports counts per second, add " + recipe_line(
+    "correct", "integration_time", False
+)
+
+
+def correct_integration_time(study: xr.Dataset) -> xr.Dataset:
+    """Divide EEMs, blanks and Raman scans or areas by their integration times, if any differ.
+
+    The times are the coordinates `integration_time`, `blank_integration_time` and
+    `raman_integration_time`. A blank or scan that states none is taken to have its sample's.
+    This is right for counts that add up with time, and wrong for counts per second.
+    """
+    study = as_study(study)
+    own, blank, raman = times = [
+        positive_numbers(study, f"{role}integration_time") for role in ("", "blank_", "raman_")
+    ]
+    stated = np.unique(np.array(times)[np.isfinite(times)])
+    is_rate = _RATE.search(str(study["eem"].attrs.get("units", "")))
+    if len(stated) < 2 or is_rate or step_record(study, "integration_time"):
+        return study
+    refuse_after(study, "integration_time", "blank", "raman", "quinine")
+    if np.isnan(own).any():
+        raise TrilineaError(
+            "integration times differ, but none is given for "
+            f"{listing(study['sample'].values[np.isnan(own)])}. Give each sample's in the log's "
+            f"column integration_time.\n{_OFF}"
+        )
+
+    if "blank" in study:
+        rows = blank_rows(study)
+        blank = _times_of("blank", blank, own, np.where(rows >= 0, rows, np.nan))
+        owners = blank_owners(study)
+        divisors = np.where(owners >= 0, blank[owners], np.nan)[:, None, None]
+        study = study.assign(blank=study["blank"].copy(False, study["blank"].values / divisors))
+    areas = numbers(study, "raman_area")
+    if "raman" in study or np.isfinite(areas).any():
+        # Two scans never have the same total, so it tells which samples share one.
+        totals = np.nansum(study["raman"].values, axis=1) if "raman" in study else np.nan
+        scans = np.where(np.isnan(areas) & has_spectrum(study, "raman"), totals, areas)
+        raman = _times_of("raman", raman, own, scans)
+    if "raman" in study:
+        spectra = study["raman"]
+        study = study.assign(raman=spectra.copy(False, spectra.values / raman[:, None]))
+    if np.isfinite(areas).any():
+        study = study.assign_coords(raman_area=("sample", areas / raman))
+
+    if any((np.isfinite(other) & (other != own)).any() for other in (blank, raman)):
+        text = f"Integration times differ, so counts were taken to grow with time. {_OFF}"
+        study = note(study, text, attention=True)
+    summary = f"Divided all scans by their integration times ({stated[0]:g} to {stated[-1]:g} s)."
+    return with_eem(study, study["eem"].values / own[:, None, None], "integration_time", summary)
+
+
+def _times_of(role: str, stated: np.ndarray, own: np.ndarray, scans: np.ndarray) -> np.ndarray:
+    """The time of each sample's blank or Raman scan; `scans` tells which samples share one."""
+    shared = pd.Series(stated).groupby(scans).transform("first").to_numpy()
+    times = np.where(np.isnan(stated), np.where(np.isnan(shared), own, shared), stated)
+    if (pd.Series(times).groupby(scans).nunique() > 1).any():
+        raise TrilineaError(
+            f"samples with different integration times share a {role} scan, whose own time is "
+            f"unclear. Give one for each in the log's column {role}_integration_time.\n{_OFF}"
+        )
+    return times

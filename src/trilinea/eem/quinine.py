@@ -1,0 +1,86 @@
+"""Quinine sulfate units: the ppb of the standard that would shine as much at 350/450 nm."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import xarray as xr
+
+from trilinea.data.axes import as_study
+from trilinea.data.history import note, step_record
+from trilinea.data.metadata import numbers
+from trilinea.eem.calibration import to_raman_units
+from trilinea.eem.eligibility import in_units, positive_numbers, scaled, select
+from trilinea.eem.settings import Corrections, Incomplete
+from trilinea.errors import TrilineaError
+from trilinea.settings import recipe_line
+
+
+def to_quinine_units(
+    study: xr.Dataset,
+    slope: float | None = None,
+    series: Sequence[tuple[float, float]] = (),
+    raman_area: float | None = None,
+    *,
+    variant: str = "dreem2",
+    incomplete: Incomplete = "leave_out",
+) -> xr.Dataset:
+    """Convert to QSU: Raman units x the Raman area on the standard's day / the standard's slope.
+
+    Parameters
+    ----------
+    slope : the standard's spectrally corrected intensity at 350/450 nm per ppb. By default, the
+        coordinate `quinine_slope`.
+    series : in place of `slope`, pairs of ppb and intensity, to which a line is fitted.
+    raman_area : the area on the standard's day, in the same units as `slope`. By default, the
+        coordinate `quinine_raman_area`; without that, the instrument is taken not to have drifted.
+    """
+    study = as_study(study)
+    given = {"quinine_slope": slope, "quinine_series": series, "quinine_raman_area": raman_area}
+    series = Corrections.parse({"calibration": "quinine", **given}).quinine_series
+    if step_record(study, "quinine"):
+        return study
+    origin = "a dilution series" if series else "the given slope" if slope else "the log's slopes"
+    if slope := _slope_of(series) if series else slope:
+        study = study.assign_coords(quinine_slope=("sample", np.full(study.sizes["sample"], slope)))
+    known = np.isfinite(positive_numbers(study, "quinine_slope"))
+    if not known.any():
+        raise TrilineaError(
+            "quinine units need the standard: a column quinine_slope in the log, quinine_series, "
+            f"or a line such as this one {recipe_line('correct', 'quinine_slope', 52000)}"
+        )
+    study, _ = select(study, "quinine", "quinine_slope", known, incomplete, None)
+    study = to_raman_units(study, variant, incomplete)
+
+    slopes = numbers(study, "quinine_slope")
+    areas = np.full(len(slopes), raman_area or positive_numbers(study, "quinine_raman_area"))
+    own = numbers(study, "raman_area")
+    if step_record(study, "raman") and (np.isnan(areas) & np.isnan(own)).all():
+        raise TrilineaError("the EEMs are in Raman units already; give quinine_raman_area")
+    if np.isnan(areas).any():
+        if step_record(study, "integration_time"):
+            raise TrilineaError(
+                "integration times differ, so quinine units need quinine_raman_area, measured "
+                "for as long as the standard"
+            )
+        text = (
+            "No Raman area is given for the quinine standard's day (quinine_raman_area), so the "
+            "instrument is taken not to have drifted since."
+        )
+        study = note(study, text, attention=True)
+    elif np.isnan(own).all() and not step_record(study, "raman"):
+        raise TrilineaError("quinine_raman_area is given, but the samples have no Raman peak")
+    factors = np.where(np.isnan(areas), numbers(study, "raman_area", 1.0), areas) / slopes
+    drift = "without a correction for drift" if np.isnan(areas).any() else "through Raman units"
+    summary = f"Converted to quinine sulfate units (QSU) at 350/450 nm with {origin}, {drift}."
+    study = scaled(study, np.where(np.isnan(factors), 1.0, factors), "quinine", summary)
+    return in_units(study, "QSU")
+
+
+def _slope_of(series: Sequence[tuple[float, float]]) -> float:
+    ppb, intensity = np.transpose(series)
+    if np.ptp(ppb) == 0 or (slope := np.polyfit(ppb, intensity, 1)[0]) <= 0:
+        raise TrilineaError(
+            "quinine_series needs two or more concentrations, each as [ppb, intensity], with "
+            "intensity rising"
+        )
+    return float(slope)
