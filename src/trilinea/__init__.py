@@ -15,9 +15,13 @@ _HOMES = {
     "load": "exchange",
     "load_study": "studies",
     "read": "readers",
+    "run": "workflows",
     "save": "exchange",
+    "split_half": "validation",
+    "sweep": "validation",
+    "bootstrap": "validation",
 }
-_PACKAGES = ("eem", "exchange", "plots", "simulate", "validation")
+_PACKAGES = ("eem", "exchange", "interpretation", "plots", "simulate", "validation")
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
@@ -30,6 +34,10 @@ if TYPE_CHECKING:
     from trilinea.models import Parafac as Parafac
     from trilinea.readers import read as read
     from trilinea.studies import load_study as load_study
+    from trilinea.validation import bootstrap as bootstrap
+    from trilinea.validation import split_half as split_half
+    from trilinea.validation import sweep as sweep
+    from trilinea.workflows import run as run
 
 
 def __getattr__(name: str) -> Any:

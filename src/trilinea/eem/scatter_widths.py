@@ -24,6 +24,7 @@ _GENEROUS = {"rayleigh1": 25.0, "raman1": 18.0, "rayleigh2": 30.0, "raman2": 20.
 _NARROWEST = {"rayleigh1": 8.0, "raman1": 5.0, "rayleigh2": 8.0, "raman2": 5.0}
 _WIDEST = 40.0
 _STANDS_OUT = 2.5
+_ABOVE_PLATEAU = 1.5
 _CAP = 10.0
 _BACKGROUND_SPAN = 40.0
 _NEGLIGIBLE = 1e-3  # of a sample's RMS
@@ -110,12 +111,19 @@ def _background(residual: np.ndarray, cut: np.ndarray, step: float) -> np.ndarra
 
 def _reach(offset: np.ndarray, excess: np.ndarray, step: float, band: str) -> float:
     """How far from the line, on the side of positive offsets, the residual stands out."""
-    reach = _NARROWEST[band]
+    levels = {}
     for start in np.arange(0, _WIDEST):
         ring = excess[(offset >= start) & (offset < start + max(2, step / 2))]
-        # Capped, as the model may run wild at one wavelength, where no scatter is to blame.
-        if ring.size and np.sqrt(np.mean(np.minimum(ring, _CAP) ** 2)) > _STANDS_OUT:
+        if ring.size:
+            # Capped, as the model may run wild at one wavelength, where no scatter is to blame.
+            levels[start] = np.sqrt(np.mean(np.minimum(ring, _CAP) ** 2))
+    # Scatter fades with distance. A level that stays is the model's error in the band.
+    plateau = np.quantile(list(levels.values()), 0.25) if levels else 0
+    limit = np.clip(_ABOVE_PLATEAU * plateau, _STANDS_OUT, 0.6 * _CAP)
+    reach = _NARROWEST[band]
+    for start, level in levels.items():
+        if level > limit:
             reach = max(reach, start + 2)
-        elif ring.size and start > reach:
+        elif start > reach:
             break
     return float(reach)

@@ -11,15 +11,14 @@ from numpy import ndarray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
-from trilinea.data.axes import locate
-from trilinea.data.history import left_out, step_record
+from trilinea.data.history import step_record
 from trilinea.diagnostics.core_consistency import core_consistency
 from trilinea.diagnostics.influence import Limits, leverage, sizes_and_residuals
 from trilinea.eem.normalization import sample_scales
-from trilinea.errors import TrilineaError, TrilineaWarning
-from trilinea.models import fitting
+from trilinea.errors import TrilineaWarning
+from trilinea.models import fitting, scoring
 from trilinea.models.faults import component_names, find_faults
-from trilinea.models.samples import Normalize, Samples, as_labelled
+from trilinea.models.samples import Normalize, Samples
 from trilinea.parallel import Seed
 from trilinea.settings import listing
 from trilinea.solvers.algebra import reconstruct
@@ -115,7 +114,7 @@ class Parafac(TransformerMixin, BaseEstimator):
         self.core_consistency_ = core_consistency(observed, solution.factors)
         self.n_iter_, self.converged_ = solution.sweeps, solution.converged
         self.n_converged_, self.n_best_ = solution.n_converged, solution.n_best
-        self.mask_ = observed.patterns.any(axis=0).reshape(labelled.shape[1:])
+        self.mask_ = np.reshape(observed.patterns.any(axis=0), labelled.shape[1:])
         self.faults_ = list(find_faults(solution, self.mask_, labelled))
         self.normalization_ = samples.method
         self.history_ = "" if samples.study is None else samples.study.attrs.get("history", "")
@@ -149,7 +148,7 @@ class Parafac(TransformerMixin, BaseEstimator):
         limits, `severity` (the larger ratio of statistic to limit), and `alarm` where that is over 1.
         """
         check_is_fitted(self)
-        labelled = self._conform(X)
+        labelled = scoring.conform(X, self.axes_, self.corrections)
         values = np.where(self.mask_, labelled.values, np.nan)
         scores = self._scores(values)
         sizes, residuals = sizes_and_residuals(values, [scores, *self.factors_[1:]])
@@ -200,6 +199,18 @@ class Parafac(TransformerMixin, BaseEstimator):
         pairs = zip(self.axes_.items(), values, strict=True)
         return {dim: xr.DataArray(value, {dim: axis}, dim) for (dim, axis), value in pairs}
 
+    @property
+    def corrections(self) -> dict[str, Any]:
+        """The settings of `correct` that the fitted data had, which new raw samples get too."""
+        done = step_record(xr.Dataset(attrs={"history": getattr(self, "history_", "")}), "correct")
+        return {key: value for key, value in (done or {}).items() if key not in ("step", "summary")}
+
+    @property
+    def nonnegative_scores(self) -> bool:
+        """Whether scores are kept from going below zero."""
+        dims = list(getattr(self, "axes_", range(3)))
+        return fitting.constraint_names(self.constraints, dims)[0] != "none"
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array = False
@@ -207,15 +218,14 @@ class Parafac(TransformerMixin, BaseEstimator):
         return tags
 
     def _scores(self, values: ndarray) -> ndarray:
-        nonnegative = fitting.constraint_names(self.constraints, list(self.axes_))[0] != "none"
         observed = Observations(np.where(self.mask_, values, np.nan))
-        scores = solve_scores(observed, self.factors_[1:], nonnegative)
+        scores = solve_scores(observed, self.factors_[1:], self.nonnegative_scores)
         scores[observed.patterns.sum(axis=1)[observed.pattern_of] <= self.n_components] = np.nan
         return scores
 
     def _fmax(self, scores: ndarray, labelled: xr.DataArray) -> xr.DataArray:
         first = labelled.dims[0]
-        heights = np.prod([factor.max(axis=0) for factor in self.factors_[1:]], axis=0)
+        heights = scoring.peak_heights(self.factors_[1:])
         coords = {name: c.variable for name, c in labelled.coords.items() if c.dims == (first,)}
         coords["component"] = xr.Variable("component", component_names(self.n_components))
         units = {"units": labelled.attrs.get("units", "a.u.")}
@@ -228,57 +238,4 @@ class Parafac(TransformerMixin, BaseEstimator):
         known = self.factors_[0][self.fitted_] / known_scales[:, None]
         # Scaling a weaker sample than any in the fit all the way up would only magnify its noise.
         shapes = scores / np.maximum(scales, known_scales.min())[:, None]
-        # The triangular factor stands in for all the known scores.
-        levers = np.sum((shapes @ np.linalg.pinv(np.linalg.qr(known, "r"))) ** 2, axis=1)
-        # This is the leverage that a new sample would have if it joined the fit.
-        levers = np.where(in_fit, levers, levers / (1 + levers))
-        limit = self.limits_.residual(sizes)
-        return {
-            "size": sizes,
-            "residual": residuals,
-            "residual_limit": limit,
-            "leverage": levers,
-            "leverage_limit": np.full(len(levers), min(self.limits_.leverage, 1.0)),
-            "severity": np.maximum(
-                residuals / limit,
-                levers / max(self.limits_.leverage, 1e-9) * (self.limits_.leverage < 1),
-            ),
-        }
-
-    def _conform(self, X: Any) -> xr.DataArray:
-        """New data on the model's axes. A raw study gets the corrections that the model's had."""
-        first, *dims = self.axes_
-        if isinstance(X, xr.DataArray) and set(X.dims) == set(dims):
-            X = X.expand_dims(first)
-        settings = step_record(xr.Dataset(attrs={"history": self.history_}), "correct") or {}
-        labelled, study = as_labelled(
-            X, {k: v for k, v in settings.items() if k not in ("step", "summary")}
-        )
-        if study is not None and (lost := left_out(study)[len(left_out(X)) :]):
-            names = listing(f"{item['sample']} ({item['reason']})" for item in lost)
-            warnings.warn(f"Left out, and so not scored: {names}.", TrilineaWarning, stacklevel=3)
-        if isinstance(X, xr.DataArray | xr.Dataset) and set(labelled.dims[1:]) == set(dims):
-            labelled = labelled.transpose(..., *dims)
-            for dim in dims:
-                labelled = _on_axis(labelled, dim, self.axes_[dim].values)
-        if labelled.shape[1:] != self.mask_.shape:
-            raise TrilineaError(
-                f"the model is of samples of shape {self.mask_.shape}, but these have {labelled.shape[1:]}"
-            )
-        return labelled
-
-
-def _on_axis(labelled: xr.DataArray, dim: str, wanted: ndarray) -> xr.DataArray:
-    if np.array_equal(labelled[dim].values, wanted):
-        return labelled
-    labelled = labelled.sortby(dim)
-    own = labelled[dim].values
-    found = (
-        locate(wanted, own) if own.dtype.kind in "if" else labelled.indexes[dim].get_indexer(wanted)
-    )
-    if (found < 0).any():
-        raise TrilineaError(
-            f"the new samples lack the model's {dim} {listing(wanted[found < 0].tolist(), 4)}; "
-            "put them on the model's grid first"
-        )
-    return labelled.isel({dim: found})
+        return scoring.statistics(self.limits_, known, shapes, sizes, residuals, in_fit)

@@ -135,7 +135,7 @@ class Samples:
         """The chosen samples as the engine takes them."""
         divisors = None if (self.divisors == 1).all() else self.divisors
         observed = Observations(self.labelled.values, self.weights, divisors, self.chosen)
-        empty = ~observed.patterns.any(axis=1)[observed.pattern_of]
+        empty = observed.patterns.sum(axis=1)[observed.pattern_of] == 0
         if empty.any():
             raise TrilineaError(
                 f"no cell is observed in sample {listing(self.names[self.chosen[empty]])}"

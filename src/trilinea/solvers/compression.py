@@ -77,7 +77,8 @@ class Compression:
             return False
         filled = self._rows = lanes.pad(observed.values)
         filled[:, np.flatnonzero(~common)] = 0
-        _fill(filled, *np.nonzero(stray[observed.pattern_of]), rank)
+        rows, columns = np.nonzero(stray[observed.pattern_of])
+        _fill(filled, rows, columns, rank)
         weights = pack(common.reshape(1, *observed.shape[1:]), {0: np.ones((1, len(filled)))})
         self.target = Target(self.target.data, weights, float(np.vdot(filled, filled)))
         return True

@@ -60,7 +60,7 @@ def pack(core: ndarray, bases: Mapping[int, ndarray], rows: ndarray | None = Non
     for mode, basis in bases.items():
         stacked[mode, : len(basis), : basis.shape[1]] = basis
     digits = np.zeros((math.prod(sizes[middle]), core.ndim), np.int64)
-    digits[:, middle] = np.indices(sizes[middle]).reshape(len(middle), len(digits)).T
+    digits[:, middle] = np.indices(sizes[middle].tolist()).reshape(len(middle), len(digits)).T
     return Tensor(unfolded, np.array(order), sizes, lengths, stacked, digits)
 
 

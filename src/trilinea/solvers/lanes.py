@@ -19,9 +19,9 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils, codegen
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 # Two registers' worth, so that one hides the other's latency.
 WIDTH = 16 if "+avx512f" in (numba.config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8
@@ -66,6 +66,10 @@ def pad(array: np.ndarray) -> np.ndarray:
     result = zeros(*array.shape)
     result[..., : array.shape[-1]] = array
     return result
+
+
+# Callers do not pass an intrinsic's first argument, which a type checker cannot know.
+intrinsic: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 class _Lanes(types.Type):

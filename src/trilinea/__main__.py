@@ -1,0 +1,6 @@
+"""`python -m trilinea`."""
+
+from trilinea.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,172 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from cyclopts import App, Parameter
+
+from trilinea import __version__
+from trilinea.cli.terminal import bullets, errors, progress_bars, say
+from trilinea.errors import TrilineaError
+
+if TYPE_CHECKING:
+    from trilinea.workflows import Results
+
+app = App(
+    name="trilinea",
+    help="From raw fluorometer files to a validated PARAFAC model. New here? Try: trilinea demo",
+    help_format="plaintext",
+    version=__version__,
+    default_parameter=Parameter(negative=()),
+    result_action="return_none",
+    suppress_keyboard_interrupt=False,
+)
+
+
+@app.command(sort_key=0)
+def demo(
+    workflow: Literal["eem"] = "eem", /, *, out: Path = Path("trilinea-demo"), jobs: int = -1
+) -> None:
+    """Simulate a study's raw files, and analyse them.
+
+    Parameters
+    ----------
+    workflow
+        What to demonstrate.
+    out
+        Folder for the results; the raw files go into its subfolder "raw".
+    jobs
+        How many cores to use; -1 is all.
+    """
+    with progress_bars():
+        from trilinea.workflows import starting
+
+        results, truth = starting.demo(out, jobs)
+    say(f"Simulated {truth.study.sizes['sample']} samples, as Aqualog files in {out / 'raw'}.\n")
+    _tell(results)
+    lowest = starting.recovery(results.model, truth).min(axis=None)
+    say(
+        f"\nThe truth: {truth.fmax.sizes['component']} components, which the model matches at a congruence of "
+        f"{lowest:.3f} or better, and a dye in {', '.join(truth.outliers)}."
+    )
+    say("For your own files: trilinea run FOLDER")
+
+
+@app.command(sort_key=1)
+def run(
+    source: Path,
+    /,
+    *,
+    out: Path = Path("trilinea-results"),
+    data: Path | None = None,
+    jobs: int = -1,
+) -> None:
+    """Read, correct, fit and validate a study, and write a report.
+
+    Parameters
+    ----------
+    source
+        A folder of raw files, a recipe (.toml), or one file that holds a whole study.
+        A folder's own recipe.toml is used if it has one.
+    out
+        Folder for the results. An earlier run's files there are replaced only on success.
+    data
+        The folder that the recipe's paths start from, if not the recipe's own.
+    jobs
+        How many cores to use; -1 is all.
+    """
+    with progress_bars():
+        from trilinea import workflows
+
+        results = workflows.run(source, out, data=data, n_jobs=jobs)
+    _tell(results)
+
+
+@app.command(sort_key=2)
+def init(folder: Path, /, *, out: Path | None = None) -> None:
+    """Write a commented recipe and a sample table for a folder, for you to check and edit.
+
+    Parameters
+    ----------
+    folder
+        The folder of raw files. None of them is changed.
+    out
+        Where to write recipe.toml and samples.csv, if not into the folder itself.
+    """
+    with progress_bars():
+        from trilinea.workflows import starting
+
+        draft = starting.init(folder, out)
+    say(f"Found {len(draft.table)} samples.", "bold")
+    files = draft.table.filter(like=" file")
+    bullets(
+        "-",
+        (f"{(cells != '').sum()} with {heading}" for heading, cells in files.iloc[:, 1:].items()),
+    )
+    if draft.questions:
+        say("\nTo settle:", "bold")
+        bullets("!", draft.questions, "yellow")
+    say(f"\nCheck {draft.sample_table} and {draft.recipe}, then give the recipe to: trilinea run")
+
+
+@app.command(sort_key=3)
+def inspect(file: Path, /, *, out: Path | None = None, hint: list[str] | None = None) -> None:
+    """Show what Trilinea makes of one file, and draw it.
+
+    Parameters
+    ----------
+    file
+        An EEM, a spectrum, or a folder of single scans.
+    out
+        The picture to write (.png, .pdf or .svg). Default: the file's name with .png added,
+        in the current folder.
+    hint
+        A hint for reading, such as rows=emission or "excitation=[250, 255, 260]". May be repeated.
+    """
+    from trilinea.workflows import inspection
+
+    contents = inspection.read_with_hints(file, hint or [])
+    say(str(file), "bold")
+    bullets("-", inspection.describe(contents))
+    picture = out or Path(f"{file.resolve().name}.png")
+    inspection.draw_to(contents, picture)
+    say(f"Picture: {picture}")
+
+
+def _tell(results: "Results") -> None:
+    from trilinea.workflows import findings
+
+    modelling = results.modelling
+    good = modelling is None or modelling.choice.validated
+    say(findings.headline(results), "bold green" if good else "bold red")
+    if modelling:
+        bullets("+", modelling.choice.reasons)
+        bullets("?", findings.overruled(modelling) + modelling.choice.doubts, "yellow")
+    if attention := findings.attention(results):
+        say("\nNeeds attention", "bold")
+        bullets("!", attention)
+    if results.out:
+        say(f"\nReport: {results.out / 'report.html'}", "bold")
+
+
+def main(arguments: Sequence[str] | None = None) -> Any:
+    """Run a command. The exit code is 1 for bad input, and 130 after Ctrl-C."""
+    try:
+        app(arguments)
+    except (TrilineaError, OSError) as error:
+        say(f"Error: {error}", "red", errors)
+        sys.exit(1)
+    except MemoryError:
+        say(
+            "Error: out of memory. Crop the wavelengths, or use fewer cores with --jobs.",
+            "red",
+            errors,
+        )
+        sys.exit(1)
+    except KeyboardInterrupt:
+        say("Stopped. Any earlier results are unchanged.", console=errors)
+        # Threads in the middle of a fit cannot be interrupted, and hold nothing worth waiting for.
+        os._exit(130)

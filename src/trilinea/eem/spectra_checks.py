@@ -1,0 +1,118 @@
+"""Does a component look like a fluorophore? The checks of Murphy et al. (2013), as numbers."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.eem.bands import TITLES, distances
+
+MAX_OVERLAP = 50.0
+MAX_SECOND_PEAK = 0.15
+MIN_VALLEY = 0.02
+MAX_STEP = 0.2
+_OVERLAP_LEVEL = 0.25
+_BAND_HEIGHT = 0.2
+# On a coarser axis, a real band can look like a step.
+_FINE_STEP = 6.0
+_SCATTER_WIDTH = 18.0
+_SCATTER_REACH = 30.0
+
+
+class Check(NamedTuple):
+    """One check on one component. `mode` and `span`, in nm, say where to look."""
+
+    name: str
+    value: float
+    failed: bool
+    mode: str
+    span: tuple[float, float]
+    text: str
+
+
+def peaks(spectrum: ndarray) -> tuple[ndarray, ndarray]:
+    """The local maxima, ends included, and how far each stands above the valley to a higher one.
+
+    Both are in order of that prominence, which is a share of the maximum.
+    """
+    padded = np.concatenate([[-np.inf], spectrum, [-np.inf]])
+    tops = np.flatnonzero((spectrum > padded[:-2]) & (spectrum >= padded[2:]))
+    prominences = []
+    for top in tops:
+        valleys = [0.0 if top == spectrum.argmax() else -np.inf]
+        for side in (spectrum[:top][::-1], spectrum[top + 1 :]):
+            if (higher := np.flatnonzero(side > spectrum[top])).size:
+                valleys.append(side[: higher[0] + 1].min())
+        prominences.append(spectrum[top] - max(valleys) if max(valleys) > -np.inf else 0.0)
+    order = np.argsort(prominences, kind="stable")[::-1]
+    return tops[order], np.array(prominences)[order] / (spectrum.max() or 1)
+
+
+def check_component(
+    em: ndarray, emission: ndarray, ex: ndarray, excitation: ndarray
+) -> list[Check]:
+    """All checks on one component, whose spectra are `emission` at `em` and `excitation` at `ex`."""
+    emission, excitation = (s / (np.abs(s).max() or 1) for s in (emission, excitation))
+    steps = [_step(em, emission, "emission"), _step(ex, excitation, "excitation")]
+    return [
+        _overlap(em, emission, ex, excitation),
+        _second_peak(em, emission),
+        _valley(ex, excitation),
+        max(steps, key=lambda check: check.value),
+        _scatter(em, emission, ex, excitation),
+    ]
+
+
+def _overlap(em: ndarray, emission: ndarray, ex: ndarray, excitation: ndarray) -> Check:
+    """The range over which both spectra are above a quarter of their maximum."""
+    start = em[np.argmax(emission >= _OVERLAP_LEVEL)]
+    end = ex[::-1][np.argmax(excitation[::-1] >= _OVERLAP_LEVEL)]
+    overlap = max(float(end - start), 0.0)
+    text = f"excitation reaches {overlap:.0f} nm into its emission"
+    return Check(
+        "overlap", overlap, overlap > MAX_OVERLAP, "emission", (start, max(start, end)), text
+    )
+
+
+def _second_peak(em: ndarray, emission: ndarray) -> Check:
+    tops, prominences = peaks(emission)
+    value, where = (prominences[1], em[tops[1]]) if len(tops) > 1 else (0.0, em[tops[0]])
+    text = f"emission has a second peak at {where:.0f} nm"
+    return Check("second_peak", value, value > MAX_SECOND_PEAK, "emission", (where, where), text)
+
+
+def _valley(ex: ndarray, excitation: ndarray) -> Check:
+    """The least excitation between two bands, as a share of the maximum."""
+    tops, prominences = peaks(excitation)
+    bands = tops[prominences >= _BAND_HEIGHT]
+    if len(bands) < 2:
+        return Check("valley", np.nan, False, "excitation", (ex[0], ex[0]), "")
+    lowest = bands.min() + np.argmin(excitation[bands.min() : bands.max()])
+    value, where = excitation[lowest], ex[lowest]
+    text = f"nothing is absorbed between its excitation bands, at {where:.0f} nm"
+    return Check("valley", value, value < MIN_VALLEY, "excitation", (where, where), text)
+
+
+def _step(axis: ndarray, spectrum: ndarray, mode: str) -> Check:
+    """The furthest that a point lies from the line between its neighbours."""
+    if len(axis) < 3:
+        return Check("step", 0.0, False, mode, (axis[0], axis[0]), "")
+    share = (axis[1:-1] - axis[:-2]) / (axis[2:] - axis[:-2])
+    kinks = np.abs(spectrum[1:-1] - spectrum[:-2] * (1 - share) - spectrum[2:] * share)
+    kinks[axis[2:] - axis[:-2] > 2 * _FINE_STEP] = 0
+    worst = int(kinks.argmax())
+    text = f"{mode} changes abruptly at {axis[worst + 1]:.0f} nm"
+    return Check(
+        "step", kinks[worst], kinks[worst] > MAX_STEP, mode, (axis[worst], axis[worst + 2]), text
+    )
+
+
+def _scatter(em: ndarray, emission: ndarray, ex: ndarray, excitation: ndarray) -> Check:
+    """The peak's distance from the nearest scatter line. Only a narrow peak there is scatter."""
+    top = em[[emission.argmax()]]
+    offsets = {band: abs(d.item()) for band, d in distances(top, ex[[excitation.argmax()]]).items()}
+    band = min(offsets, key=offsets.__getitem__)
+    widths = [np.gradient(axis)[s >= 0.5].sum() for axis, s in ((em, emission), (ex, excitation))]
+    failed = offsets[band] <= _SCATTER_REACH and np.sqrt(np.prod(widths)) <= _SCATTER_WIDTH
+    text = f"it is a narrow peak on the {TITLES[band]} scatter line"
+    return Check("scatter", offsets[band], bool(failed), "emission", (top[0], top[0]), text)

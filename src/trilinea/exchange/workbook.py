@@ -1,0 +1,52 @@
+"""Tables for spreadsheets. Users' text stays text, and is never taken for a formula."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xlsxwriter
+
+_FORMULA_START = re.compile(r"[=+\-@\t\r]")
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_TEXT_ONLY = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+
+
+def write_table(table: pd.DataFrame, path: Path, index: bool = True) -> None:
+    """Write CSV, with an apostrophe before any text that a spreadsheet would run."""
+
+    def harmless(value: Any) -> Any:
+        risky = (
+            isinstance(value, str) and _FORMULA_START.match(value) and not _NUMBER.fullmatch(value)
+        )
+        return f"'{value}" if risky else value
+
+    safe = table.map(harmless).rename(index=harmless, columns=harmless)
+    text = safe.to_csv(index=index, lineterminator="\n", float_format="%.10g")
+    # Excel reads UTF-8 only after a byte-order mark, which other tools trip on.
+    path.write_text(text, "utf-8" if text.isascii() else "utf-8-sig")
+
+
+def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
+    """Write a sheet for each table, with its index in the first columns."""
+    with xlsxwriter.Workbook(path, _TEXT_ONLY) as workbook:
+        bold = workbook.add_format({"bold": True, "bottom": 1})
+        for name, table in sheets.items():
+            sheet = workbook.add_worksheet(name)
+            flat = table.reset_index(allow_duplicates=True)
+            for column, (heading, values) in enumerate(flat.items()):
+                sheet.write_string(0, column, str(heading), bold)
+                numeric = values.dtype.kind in "fiub"
+                cells = (
+                    values.dropna()
+                    if numeric
+                    else values.dropna().map(lambda v: v if isinstance(v, float | int) else str(v))
+                )
+                for row, value in cells.items():
+                    # `write` would still run "{=...}" as an array formula.
+                    put = sheet.write_string if isinstance(value, str) else sheet.write
+                    put(row + 1, column, value)  # type: ignore[operator]
+                longest = 9 if numeric else max((len(str(value)) for value in cells), default=0)
+                sheet.set_column(column, column, min(max(longest, len(str(heading))) + 2, 90))
+            sheet.freeze_panes(1, table.index.nlevels)

@@ -1,0 +1,152 @@
+"""Figures with a point per sample."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from trilinea.data.metadata import as_labels, find_column, sample_table
+from trilinea.plots.style import BLUE, GREY, RED, axis_title, panel, panels, shorten, verbatim
+
+if TYPE_CHECKING:
+    from trilinea.interpretation import Calibration
+    from trilinea.models import Parafac
+
+_MAX_LABELS = 5
+_MAX_GROUPS = 12
+
+
+def _points(ax: Axes, x: Any, y: Any, marked: Any, names: Any, priority: Any) -> None:
+    """A scatter plot with the marked points in red, and the foremost of them named."""
+    x, y, marked = np.asarray(x), np.asarray(y), np.asarray(marked)
+    ax.scatter(x, y, 14, np.where(marked, RED, BLUE), alpha=0.75, linewidths=0)
+    ax.margins(0.08)
+    named: list[np.ndarray] = []
+    spans = np.array([np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())])
+    for index in sorted(np.flatnonzero(marked), key=lambda i: -np.asarray(priority)[i])[
+        :_MAX_LABELS
+    ]:
+        place = np.array([x[index], y[index]]) / spans
+        if any((np.abs(place - other) < [0.3, 0.05]).all() for other in named):
+            continue  # it would print over another name
+        named.append(place)
+        leftwards = x[index] > np.mean(ax.get_xlim())
+        ax.annotate(
+            shorten(names[index]),
+            (x[index], y[index]),
+            (-4 if leftwards else 4, 2),
+            textcoords="offset points",
+            ha="right" if leftwards else "left",
+            fontsize="small",
+            **verbatim(),
+        )
+
+
+def leverage(model: "Parafac", ax: Any = None) -> np.ndarray:
+    """The leverage of every fitted sample and every wavelength. A panel per mode."""
+    axes = panels(ax, len(model.factors_))
+    table = model.samples_[model.fitted_]
+    _points(
+        axes[0],
+        np.flatnonzero(model.fitted_) + 1,
+        table["leverage"],
+        table["flagged"],
+        table.index,
+        table["leverage"],
+    )
+    if model.limits_.leverage < 1:
+        axes[0].axhline(model.limits_.leverage, color=GREY, linestyle=":")
+    axes[0].set_xlabel("Sample number")
+    for axis, (dim, values) in zip(axes[1:], list(model.leverage_.items())[1:], strict=True):
+        axis.plot(values[dim].values, values.values, ".-", color=BLUE, linewidth=1, markersize=3)
+        axis.set_xlabel(axis_title(dim))
+    for axis in axes:
+        axis.set(ylabel="Leverage", ylim=(0, None))
+    return axes
+
+
+def influence(model: "Parafac", ax: Axes | None = None) -> Axes:
+    """Each sample's residual against its leverage, with the limits that flag it."""
+    ax = panel(ax)
+    table = model.samples_[model.samples_["status"] != "near-blank"]
+    excess = table["residual"] / table["residual_limit"]
+    ax.axhline(1, color=GREY, linestyle=":")
+    if model.limits_.leverage < 1:
+        ax.axvline(model.limits_.leverage, color=GREY, linestyle=":")
+    _points(ax, table["leverage"], excess, table["flagged"], table.index, table["severity"])
+    ax.set(xlabel="Leverage", ylabel="Residual / its limit", xlim=(0, None), ylim=(0, None))
+    return ax
+
+
+def jackknife(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """How far the spectra move without each replicate group, which is named by its first sample."""
+    ax = panel(ax)
+    groups = table.drop_duplicates("group")
+    shifts = groups["shift"]
+    _points(ax, groups["group"] + 1, shifts, shifts > 4 * shifts.median(), groups.index, shifts)
+    ax.set(xlabel="Replicate group left out", ylabel="Shift of the spectra", ylim=(0, None))
+    return ax
+
+
+def fmax(model: "Parafac", by: str | None = None, ax: Any = None) -> np.ndarray:
+    """Fmax against the metadata column `by`, or in the samples' order. A panel per component."""
+    axes = panels(ax, model.n_components)
+    values = model.fmax_.rename({model.fmax_.dims[0]: "sample"})
+    colours = np.where(model.samples_["flagged"], RED, BLUE)
+    across: Any = np.arange(1, len(values) + 1)
+    groups = None
+    if by is not None:
+        metadata = sample_table(values)
+        across = metadata[by := find_column(metadata, by)]
+        if not pd.api.types.is_numeric_dtype(across):
+            codes, groups = pd.factorize(as_labels(across).replace("", "(none)"))
+            across = codes + np.random.default_rng(0).uniform(-0.2, 0.2, len(codes))
+    for axis, name, column in zip(
+        axes, model.get_feature_names_out(), values.values.T, strict=True
+    ):
+        axis.scatter(across, column, 10, colours, alpha=0.6, linewidths=0)
+        if groups is not None:
+            medians = pd.Series(column).groupby(codes).median()
+            axis.hlines(
+                medians, medians.index - 0.32, medians.index + 0.32, color="black", linewidth=1.3
+            )
+            shown = np.arange(0, len(groups), -(-len(groups) // _MAX_GROUPS))
+            labels = [shorten(group, 16) for group in groups[shown]]
+            slant = (
+                {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+                if len("".join(labels)) > 22
+                else {}
+            )
+            axis.set_xticks(shown, labels, **slant, **verbatim())
+        axis.set_xlabel(by or "Sample number", **verbatim())
+        axis.set_ylabel(f"Fmax ({values.attrs['units']})", **verbatim())
+        axis.set(
+            title=name, ylim=(min(0, axis.get_ylim()[0]) if np.nanmin(column) < 0 else 0, None)
+        )
+    return axes
+
+
+def calibration(result: "Calibration", ax: Axes | None = None) -> Axes:
+    """The standards, the line through them, and the unknowns as read from it."""
+    ax = panel(ax)
+    table = result.table
+    unknown = table[table["known"].isna()]
+    ax.axline((0, result.intercept), slope=result.slope, color=GREY, linewidth=1)
+    ax.plot(table["known"], table["fmax"], "o", color=BLUE, markersize=5, label="Standards")
+    if len(unknown):
+        reach = unknown["upper"] - unknown["found"]
+        ax.errorbar(
+            unknown["found"],
+            unknown["fmax"],
+            xerr=reach,
+            fmt="s",
+            color=RED,
+            markersize=3,
+            linewidth=0.8,
+            label="Unknowns",
+        )
+    ax.axvline(result.detection_limit, color=GREY, linestyle=":", label="Detection limit")
+    ax.set(xlabel="Concentration", ylabel=f"Fmax of {result.component}")
+    ax.legend(frameon=False, fontsize="small")
+    return ax

@@ -1,0 +1,87 @@
+"""The look that all figures share."""
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from trilinea.errors import TrilineaError
+
+# Okabe and Ito's colours, which stay apart for colour-blind readers and in print.
+BLUE, ORANGE, GREEN, RED, PINK, SKY, YELLOW = PALETTE = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+    "#8C6D31",
+)
+GREY = "#6b6b6b"
+_EAST_ASIAN = (
+    "Microsoft YaHei",
+    "PingFang SC",
+    "Hiragino Sans",
+    "Noto Sans CJK JP",
+    "Arial Unicode MS",
+)
+
+
+def grid(count: int, most: int = 4) -> tuple[int, int]:
+    """Rows and columns for `count` panels, with the rows as even as they can be."""
+    rows = math.ceil(count / most)
+    return rows, math.ceil(count / rows)
+
+
+def lay_out(figure: Figure, count: int, most: int = 4) -> np.ndarray:
+    """Add `count` panels to `figure`, in rows."""
+    rows, columns = grid(count, most)
+    return np.array([figure.add_subplot(rows, columns, index + 1) for index in range(count)])
+
+
+def panels(ax: Any, count: int, most: int = 4) -> np.ndarray:
+    """The user's axes as a flat array, or new ones."""
+    if ax is None:
+        from matplotlib import pyplot  # a report needs no window system, so never gets here
+
+        rows, columns = grid(count, most)
+        size = (3.2 * columns, 2.8 * rows) if count > 1 else (5, 3.8)
+        ax = lay_out(pyplot.figure(figsize=size, layout="constrained"), count, most)
+    axes = np.ravel(ax)
+    if len(axes) < count:
+        raise TrilineaError(f"this figure needs {count} axes, got {len(axes)}")
+    for axis in axes[:count]:
+        axis.spines[["top", "right"]].set_visible(False)
+    return axes[:count]
+
+
+def panel(ax: Axes | None) -> Axes:
+    """The user's axes, or a new one."""
+    return panels(ax, 1)[0]
+
+
+def axis_title(dim: Any) -> str:
+    """The label for a mode."""
+    spectral = dim in ("emission", "excitation", "wavelength")
+    return f"{dim.capitalize()} (nm)" if spectral else str(dim).replace("_", " ").capitalize()
+
+
+@cache
+def _fonts() -> list[str]:
+    installed = font_manager.get_font_names()
+    return ["sans-serif", *(name for name in _EAST_ASIAN if name in installed)]
+
+
+def verbatim() -> dict[str, Any]:
+    """Text properties for users' own words: no mathtext, and any script that has a font."""
+    return {"parse_math": False, "fontfamily": _fonts()}
+
+
+def shorten(name: object, most: int = 24) -> str:
+    """A name that fits a figure."""
+    text = str(name)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"

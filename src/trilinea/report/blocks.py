@@ -1,0 +1,170 @@
+"""The pieces of a report. All their text is plain, and is escaped on the page."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from trilinea.plots.style import grid, lay_out
+
+_MAX_ROWS = 300
+# The width of two journal columns, in inches, so that the type keeps its size in print.
+_WIDTH = 7.2
+_PAGE_DPI = 200
+_PRINT_STYLE: Any = {
+    "font.size": 7.5,
+    "axes.titlesize": 8.5,
+    "axes.linewidth": 0.6,
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "xtick.major.size": 2.5,
+    "ytick.major.size": 2.5,
+    "lines.markersize": 4,
+    "lines.linewidth": 1.2,
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+}
+
+
+@dataclass(frozen=True)
+class Text:
+    """A paragraph."""
+
+    text: str
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Bullets:
+    """A list. In an item, what follows a line break is shown as code."""
+
+    items: Sequence[str]
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The conclusion, with a few figures. `tone` is "good", "mixed" or "bad"."""
+
+    headline: str
+    tone: str
+    figures: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table, with a format for each numeric column and one row that stands out."""
+
+    frame: pd.DataFrame
+    formats: Mapping[str, str] = field(default_factory=dict)
+    highlight: Any = None
+
+    @property
+    def headings(self) -> list[str]:
+        """Those of the index, then those of the columns."""
+        return [str(name or "") for name in (*self.frame.index.names, *self.frame.columns)]
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each heading, whether its cells are numbers."""
+        return [False] * self.frame.index.nlevels + [
+            kind.kind in "fiu" for kind in self.frame.dtypes
+        ]
+
+    @property
+    def hidden_rows(self) -> int:
+        """How many rows the page leaves to the workbook."""
+        return max(len(self.frame) - _MAX_ROWS, 0)
+
+    def rows(self) -> Iterator[tuple[bool, list[str]]]:
+        """Whether each row stands out, and its cells as text."""
+        for label, *values in self.frame.head(_MAX_ROWS).itertuples():
+            cells = [self._cell(*pair) for pair in zip(self.frame.columns, values, strict=True)]
+            yield (
+                label == self.highlight,
+                [*map(str, label if isinstance(label, tuple) else [label]), *cells],
+            )
+
+    def _cell(self, column: str, value: Any) -> str:
+        if isinstance(value, bool | np.bool_):
+            return "yes" if value else "no"
+        if pd.isna(value):
+            return "–"
+        if isinstance(value, float):
+            return format(value, self.formats.get(column, "z#.3g" if abs(value) < 100 else ".0f"))
+        return str(value)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A figure. `name` is that of its file, where figures are written out."""
+
+    name: str
+    figure: Figure
+    caption: str
+
+    def encoded(self, kind: str, dpi: int = 600) -> bytes:
+        """The figure as a file of this kind."""
+        buffer = io.BytesIO()
+        with _print_style():
+            self.figure.savefig(buffer, format=kind, dpi=dpi)
+        return buffer.getvalue()
+
+    @property
+    def source(self) -> str:
+        """The figure as the address of an image, with the image in it."""
+        return "data:image/png;base64," + base64.b64encode(self.encoded("png", _PAGE_DPI)).decode()
+
+    @property
+    def share(self) -> int:
+        """The per cent of the page's width that the figure takes."""
+        return round(100 * self.figure.get_figwidth() / _WIDTH)
+
+
+@dataclass(frozen=True)
+class Fold:
+    """Blocks that stay closed until the reader wants them."""
+
+    title: str
+    blocks: Sequence[Any]
+
+
+@dataclass(frozen=True)
+class Section:
+    """A titled run of blocks; any that is None is passed over."""
+
+    title: str
+    blocks: Sequence[Any]
+
+
+@contextmanager
+def _print_style() -> Iterator[None]:
+    with matplotlib.rc_context(_PRINT_STYLE), warnings.catch_warnings():
+        # A name in a script with no installed font is still whole in the tables.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def draw(
+    name: str,
+    plot: Callable[[np.ndarray], Any],
+    count: int,
+    caption: str,
+    *,
+    most: int = 4,
+    height: float = 1.9,
+) -> Picture:
+    """Call `plot` with `count` axes, at `most` in a row, each row `height` inches high."""
+    rows, columns = grid(count, most)
+    with _print_style():
+        figure = Figure((min(_WIDTH, 3.6 * columns), height * rows), layout="constrained")
+        plot(lay_out(figure, count, most))
+    return Picture(name, figure, caption)

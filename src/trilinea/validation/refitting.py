@@ -1,0 +1,52 @@
+"""What every kind of validation does: fit the same model to other samples."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.diagnostics.congruence import aligned
+from trilinea.errors import TrilineaError
+from trilinea.models import Parafac
+from trilinea.models.fitting import solve
+from trilinea.models.samples import Samples
+
+Grouping = str | Sequence[Any] | None
+
+
+def like(model: Parafac, **changes: Any) -> Parafac:
+    """An unfitted model with the same parameters, but for `changes`."""
+    known = model.get_params(deep=False)
+    if unknown := sorted(changes.keys() - known.keys()):
+        raise TrilineaError(f"unknown setting {unknown[0]!r}; a model takes {', '.join(known)}")
+    return Parafac(**(known | changes))
+
+
+def fitted_on(
+    data: Any, model: Parafac | int, replicates: Grouping, weights: Any = None, **params: Any
+) -> tuple[Parafac, Samples]:
+    """A model of `data`, fitted now unless it has been, and the samples that its fit saw."""
+    if not isinstance(model, Parafac):
+        model = Parafac(model)
+    if params or not hasattr(model, "factors_"):
+        model = like(model, **params)
+    samples = Samples.of(data, model.normalize, weights, replicates)
+    if not hasattr(model, "factors_"):
+        model.fit_samples(samples)
+    shape = tuple(len(factor) for factor in model.factors_)
+    if shape != samples.labelled.shape or not np.array_equal(model.samples_.index, samples.names):
+        raise TrilineaError(
+            f"the model was fitted to other data, of shape {shape}; give the data of its fit"
+        )
+    return model, samples.only(np.flatnonzero(model.fitted_))
+
+
+def refit(model: Parafac, samples: Samples, warm: bool) -> list[ndarray]:
+    """The spectra that `samples` give, in the order of `model`'s components.
+
+    A warm fit follows `model`'s own solution, so it measures precision and proves nothing more.
+    """
+    start = {"init": model.factors_, "n_starts": 1} if warm else {"init": "random"}
+    solution, _ = solve(like(model, n_jobs=1, **start), samples)
+    return aligned(model.factors_[1:], solution.factors[1:])

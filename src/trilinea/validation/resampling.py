@@ -1,0 +1,156 @@
+"""Error bars and influence, from refitting with some replicate groups repeated or left out."""
+
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.diagnostics.congruence import paired_congruence
+from trilinea.diagnostics.residuals import score_variances
+from trilinea.errors import TrilineaError
+from trilinea.models import Parafac
+from trilinea.models.samples import Samples
+from trilinea.models.scoring import peak_heights
+from trilinea.solvers.cp import solve_scores
+from trilinea.solvers.observations import Observations
+from trilinea.validation.designs import MIN_GROUPS, TooFewSamples
+from trilinea.validation.refitting import Grouping, fitted_on, refit
+
+MAX_RESAMPLES = 10_000
+
+
+@dataclass(frozen=True, repr=False)
+class Bootstrap:
+    """Intervals at `level`, along a dimension `limit` that holds "lower" and "upper".
+
+    They cover the choice of samples and each sample's noise. They do not cover a wrong rank, nor
+    errors of calibration or dilution.
+
+    Attributes
+    ----------
+    loadings : by mode, bands on the spectra, which have unit length.
+    fmax, fmax_error : the intervals on Fmax, and its standard error.
+    """
+
+    model: Parafac
+    level: float
+    n_resamples: int
+    loadings: dict[str, xr.DataArray]
+    fmax: xr.DataArray
+    fmax_error: xr.DataArray
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """By component: the median relative error of Fmax, and each band's greatest width, in per cent."""
+        fmax = self.model.fmax_
+        relative = (self.fmax_error / fmax.where(fmax > 0)).to_pandas()[self.model.fitted_]
+        columns = {"fmax_error": relative.median()}
+        for dim, band in self.loadings.items():
+            widths = band.diff("limit").max(["limit", dim]) / self.model.loadings_[dim].max(dim)
+            columns[f"{dim}_band"] = widths.to_series()
+        return 100 * pd.DataFrame(columns)
+
+    def __repr__(self) -> str:
+        return f"Bootstrap of {self.n_resamples} resamples, in per cent:\n{self.table.round(2)}"
+
+
+def bootstrap(
+    data: Any,
+    model: Parafac | int,
+    n_resamples: int = 200,
+    *,
+    level: float = 0.95,
+    replicates: Grouping = None,
+    weights: Any = None,
+) -> Bootstrap:
+    """Bands on the spectra and intervals on Fmax, from resampling whole replicate groups.
+
+    Resampling moves the spectra, but scores each sample on the same noise every time. The variance
+    from that noise is added, or the intervals would be far too narrow.
+    """
+    if not 0 < level < 1 or not 20 <= n_resamples <= MAX_RESAMPLES:
+        raise TrilineaError(
+            f"level must be between 0 and 1, and n_resamples from 20 to {MAX_RESAMPLES:,}; "
+            f"got {level} and {n_resamples}"
+        )
+    model, samples = fitted_on(data, model, replicates, weights)
+    groups = _groups(samples, "a bootstrap")
+    values = (
+        np.where(model.mask_, samples.labelled.values, np.nan)
+        if not model.fitted_.all()
+        else samples.labelled.values
+    )
+    everyone = Observations(values, samples.weights)
+    everyone.target  # noqa: B018 (built once, before the threads need it)
+
+    def resample(rng: np.random.Generator) -> tuple[list[ndarray], ndarray]:
+        count = groups.max() + 1
+        times = np.bincount(rng.integers(count, size=count), minlength=count)[groups]
+        # A sample drawn twice is the same sample with twice the weight.
+        divisors = samples.divisors.copy()
+        divisors[samples.chosen] /= np.sqrt(np.maximum(times, 1))
+        drawn = replace(samples, divisors=divisors, chosen=samples.chosen[times > 0])
+        spectra = refit(model, drawn, warm=True)
+        return spectra, solve_scores(everyone, spectra, model.nonnegative_scores) * peak_heights(
+            spectra
+        )
+
+    generators = parallel.generators(model.random_state, n_resamples)
+    spectra, fmaxes = zip(
+        *parallel.each(resample, generators, model.n_jobs, "Error bars"), strict=True
+    )
+
+    limit = pd.Index(["lower", "upper"], name="limit")
+    bands = {
+        dim: template.expand_dims(limit=limit).copy(
+            data=np.quantile(
+                [drawn[mode] for drawn in spectra], [(1 - level) / 2, (1 + level) / 2], 0
+            )
+        )
+        for mode, (dim, template) in enumerate(model.loadings_.items())
+    }
+    fmax = model.fmax_
+    variance = sum((drawn - fmax.values) ** 2 for drawn in fmaxes) / n_resamples
+    variance += score_variances(values, model.factors_) * peak_heights(model.factors_[1:]) ** 2
+    reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
+    lower = np.maximum(fmax.values - reach, 0 if model.nonnegative_scores else -np.inf)
+    intervals = fmax.expand_dims(limit=limit).copy(data=[lower, fmax.values + reach])
+    return Bootstrap(model, level, n_resamples, bands, intervals, fmax.copy(data=np.sqrt(variance)))
+
+
+def jackknife(
+    data: Any, model: Parafac | int, *, replicates: Grouping = None, weights: Any = None
+) -> pd.DataFrame:
+    """How far the spectra move when each replicate group is left out (Riu and Bro 2003).
+
+    The table has a row per fitted sample: its `group`, the lowest `congruence` of any spectrum with
+    the full model's, the `component` that moved most, and `shift`, the root of the summed squared
+    changes in all unit-length spectra. A group far above the rest in `shift` shapes the model.
+    """
+    model, samples = fitted_on(data, model, replicates, weights)
+    groups = _groups(samples, "a jack-knife")
+    full, names = model.factors_[1:], model.get_feature_names_out()
+
+    def without(group: int) -> tuple[float, str, float]:
+        spectra = refit(model, samples.only(samples.chosen[groups != group]), warm=True)
+        lowest = paired_congruence(full, spectra).min(axis=0)
+        shift = np.sqrt(sum(np.sum((a - b) ** 2) for a, b in zip(full, spectra, strict=True)))
+        return lowest.min(), names[lowest.argmin()], shift
+
+    rows = parallel.each(without, range(groups.max() + 1), model.n_jobs, "Jack-knife")
+    table = pd.DataFrame(rows, columns=["congruence", "component", "shift"]).rename_axis("group")
+    return table.loc[groups].reset_index().set_index(model.samples_.index[samples.chosen])
+
+
+def _groups(samples: Samples, method: str) -> ndarray:
+    groups = pd.factorize(samples.replicates.groups[samples.chosen])[0]
+    if groups.max() + 1 < MIN_GROUPS:
+        raise TooFewSamples(
+            f"{method} needs at least {MIN_GROUPS} independent samples, and there are {groups.max() + 1}"
+        )
+    return groups

@@ -1,0 +1,194 @@
+"""The steps of an EEM run, from a recipe to its results."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+import xarray as xr
+
+from trilinea import eem, validation
+from trilinea.data.history import step_record
+from trilinea.data.metadata import find_column, sample_table, user_table
+from trilinea.data.replicates import with_replicates
+from trilinea.errors import StudyError, TrilineaError
+from trilinea.interpretation import Calibration, calibrate, describe_components
+from trilinea.models import Parafac
+from trilinea.models.samples import Samples
+from trilinea.studies import load_study
+from trilinea.validation.designs import TooFewSamples
+from trilinea.validation.ranks import DEFAULT_RANKS
+from trilinea.validation.recommendation import Recommendation
+from trilinea.workflows.recipe import Recipe
+from trilinea.workflows.study_file import open_study_file
+
+_MAX_GROUPS = 12
+
+
+@dataclass(repr=False)
+class Modelling:
+    """The models of a run, and all that was found out about the chosen one."""
+
+    samples: Samples
+    sweep: validation.Sweep
+    choice: Recommendation
+    components: pd.DataFrame
+    bootstrap: validation.Bootstrap | None = None
+    sensitivity: pd.DataFrame | None = None
+    jackknife: pd.DataFrame | None = None
+    calibrations: dict[str, Calibration] = field(default_factory=dict)
+
+    @property
+    def model(self) -> Parafac:
+        """The chosen model."""
+        return self.sweep.models[self.choice.rank]
+
+    @property
+    def split_half(self) -> validation.SplitHalf | None:
+        """The chosen model's validation, if it had one."""
+        return self.sweep.split_halves.get(self.choice.rank)
+
+
+@dataclass(repr=False)
+class Results:
+    """What a run found.
+
+    Attributes
+    ----------
+    recipe : with every default resolved.
+    study, corrected : the data before and after the corrections.
+    indices, quality : a row per sample.
+    modelling : the sweep, the error bars and the rest; None if the recipe fits no model.
+    out : the folder that the files were written to, if any.
+    """
+
+    recipe: Recipe
+    study: xr.Dataset
+    corrected: xr.Dataset
+    indices: pd.DataFrame
+    quality: pd.DataFrame
+    modelling: Modelling | None
+    out: Path | None = None
+
+    @property
+    def model(self) -> Parafac:
+        """The chosen model."""
+        return self._modelling().model
+
+    @property
+    def sweep(self) -> validation.Sweep:
+        """The models of all ranks, and the evidence for each."""
+        return self._modelling().sweep
+
+    def _modelling(self) -> Modelling:
+        if self.modelling is None:
+            raise TrilineaError("this run has no model, as its recipe says fit = false")
+        return self.modelling
+
+    def __repr__(self) -> str:
+        samples = f"Results for {self.corrected.sizes['sample']} samples"
+        return (
+            f"{samples}\n{self.modelling.sweep}" if self.modelling else f"{samples}, with no model"
+        )
+
+
+def analyse(recipe: Recipe, source: Path, n_jobs: int) -> Results:
+    """Run `recipe` on the folder or file `source`. Nothing is written."""
+    reading = recipe.data.model_dump(exclude={"folder"}, exclude_unset=True)
+    study = (
+        open_study_file(source, recipe.data) if source.is_file() else load_study(source, **reading)
+    )
+    _check_columns(recipe, study)
+    study = with_replicates(study, recipe.validation.replicates)
+    corrected = eem.correct(study, **recipe.correct.model_dump(exclude_unset=True))
+    indices = eem.indices(corrected, **recipe.indices.model_dump())
+    modelling = _model(recipe, study, corrected, n_jobs) if recipe.model.fit else None
+    resolved = _resolve(recipe, source, corrected, modelling)
+    return Results(resolved, study, corrected, indices, eem.quality(corrected), modelling)
+
+
+def _check_columns(recipe: Recipe, study: xr.Dataset) -> None:
+    """Find every misspelt column now, and not one by one after the fits."""
+    table, problems = sample_table(study), []
+    for key, names in {
+        "validation.replicates": recipe.validation.replicates,
+        "validation.by": recipe.validation.by,
+        "output.group_by": recipe.output.group_by,
+        "output.standards": recipe.output.standards,
+    }.items():
+        for name in names or []:
+            try:
+                find_column(table, name)
+            except TrilineaError as error:
+                problems.append(f"{key}: {error}")
+    if problems:
+        raise StudyError(problems)
+
+
+def _model(recipe: Recipe, study: xr.Dataset, corrected: xr.Dataset, n_jobs: int) -> Modelling:
+    asked, checks = recipe.model, recipe.validation
+    ranks = asked.ranks
+    if asked.n_components and asked.n_components not in (
+        ranks or DEFAULT_RANKS[: corrected.sizes["sample"] - 1]
+    ):
+        ranks = [*(ranks or DEFAULT_RANKS[: corrected.sizes["sample"] - 1]), asked.n_components]
+    samples = Samples.of(corrected, asked.normalize)
+    sweep = validation.sweep(
+        samples,
+        ranks,
+        validate=checks.split_half,
+        n_jobs=n_jobs,
+        **checks.split_settings(),
+        **asked.parameters(),
+    )
+    choice = sweep.assess(asked.n_components) if asked.n_components else sweep.recommendation
+    model = sweep.models[choice.rank]
+    found = Modelling(samples, sweep, choice, describe_components(model))
+    with suppress(TooFewSamples):  # the verdict already says so
+        if checks.bootstrap:
+            found.bootstrap = validation.bootstrap(samples, model, checks.bootstrap)
+        if checks.jackknife:
+            found.jackknife = validation.jackknife(samples, model)
+    if checks.sensitivity:
+        found.sensitivity = validation.sensitivity(study, model)
+    for name in recipe.output.standards:
+        try:
+            found.calibrations[name] = calibrate(samples, model, name)
+        except TrilineaError as error:
+            raise TrilineaError(f"output.standards, {name}: {error}") from None
+    return found
+
+
+def _resolve(
+    recipe: Recipe, source: Path, corrected: xr.Dataset, modelling: Modelling | None
+) -> Recipe:
+    values = recipe.model_dump()
+    values["data"]["folder"] = source.resolve().as_posix()
+    values["data"]["log"] = (
+        recipe.data.log
+        or (source.is_dir() and (step_record(corrected, "load") or {}).get("log"))
+        or None
+    )
+    done = step_record(corrected, "correct") or {}
+    values["correct"] = {key: done.get(key, value) for key, value in values["correct"].items()}
+    if modelling:
+        values["model"] |= {
+            "ranks": list(modelling.sweep.models),
+            "n_components": modelling.choice.rank,
+        }
+    output = values["output"]
+    output["title"] = output["title"] or source.resolve().name
+    if output["group_by"] is None:
+        output["group_by"] = _natural_grouping(corrected)
+    return Recipe.parse(values)
+
+
+def _natural_grouping(study: xr.Dataset) -> list[str]:
+    """The text column that sorts the samples into the fewest groups, if one gives a few."""
+    table = user_table(study).select_dtypes(exclude="number")
+    filled = table.loc[:, (table != "").mean() >= 0.5]
+    counts = filled.where(filled != "").nunique()
+    counts = counts[(counts > 1) & (counts <= min(_MAX_GROUPS, len(table) / 2))]
+    timeless = counts[~counts.index.astype(str).str.contains("date|time|^rep", case=False)]
+    counts = timeless if len(timeless) else counts
+    return [str(counts.idxmin())] if len(counts) else []

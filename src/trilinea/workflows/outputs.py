@@ -1,0 +1,191 @@
+"""The files that an EEM run writes."""
+
+import json
+from collections.abc import Iterable, Iterator
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trilinea import __version__, exchange, parallel
+from trilinea.data.history import history
+from trilinea.data.metadata import sample_table
+from trilinea.exchange.workbook import write_table, write_workbook
+from trilinea.interpretation import ratios, relative_abundance
+from trilinea.report import Fold, Picture, Section, render
+from trilinea.validation.evidence import spectral_checks
+from trilinea.workflows import eem_report, findings
+from trilinea.workflows.analysis import Modelling, Results
+from trilinea.workflows.recipe_file import RECIPE_NAME, recipe_text
+
+_TASK = "Writing results"
+
+
+def write_results(results: Results, folder: Path) -> dict[str, Any]:
+    """Write everything but the summary into the empty `folder`, and return the summary."""
+    output = results.recipe.output
+    parallel.announce(_TASK, 0, 3)
+    (folder / RECIPE_NAME).write_text(recipe_text(results.recipe, resolved=True), "utf-8")
+    exchange.save(results.corrected, folder / "corrected.nc")
+    write_workbook(dict(_sheets(results)), folder / "results.xlsx")
+    if output.corrected_csv:
+        exchange.write_csv(results.corrected, folder / "corrected")
+    if modelling := results.modelling:
+        _write_model(results, modelling, folder)
+
+    parallel.announce(_TASK, 1, 3)
+    sections = eem_report.sections(results)
+    parallel.announce(_TASK, 2, 3)
+    subtitle = f"{'PARAFAC model' if modelling else 'Corrected EEMs'}, {date.today().isoformat()}"
+    (folder / "report.html").write_text(render(output.title or "", subtitle, sections), "utf-8")
+    if output.figures:
+        (folder / "figures").mkdir()
+        for picture in _pictures(sections):
+            (folder / "figures" / f"{picture.name}.{output.figures}").write_bytes(
+                picture.encoded(output.figures)
+            )
+    parallel.announce(_TASK, 3, 3)
+    return _summary(results)
+
+
+def _write_model(results: Results, modelling: Modelling, folder: Path) -> None:
+    model, halves = modelling.model, modelling.split_half
+    exchange.save(model, folder / "model.nc")
+    write_table(_frame(model.fmax_), folder / "fmax.csv")
+    for dim, loadings in model.loadings_.items():
+        write_table(_frame(loadings).rename_axis("wavelength"), folder / f"loadings_{dim}.csv")
+    exchange.write_openfluor(
+        model,
+        folder / "openfluor.txt",
+        name=results.recipe.output.title,
+        validation=f"split-half ({halves.design})" if halves and halves.passed else "not validated",
+    )
+
+
+def _frame(array: Any) -> pd.DataFrame:
+    return array.to_pandas()
+
+
+def _pictures(blocks: Iterable[Any]) -> Iterator[Picture]:
+    for block in blocks:
+        if isinstance(block, Picture):
+            yield block
+        elif isinstance(block, Section | Fold):
+            yield from _pictures(block.blocks)
+
+
+def _sheets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
+    lines = [("Verdict", findings.headline(results))]
+    if modelling := results.modelling:
+        lines += [("Reason", text) for text in modelling.choice.reasons]
+        lines += [
+            ("Doubt", text) for text in findings.overruled(modelling) + modelling.choice.doubts
+        ]
+    lines += [("Attention", text.replace("\n", " ")) for text in findings.attention(results)]
+    lines += [
+        ("Unit", results.corrected["eem"].attrs.get("units", "a.u.")),
+        ("Methods", findings.methods(results)),
+    ]
+    yield "Summary", pd.DataFrame(lines, columns=["item", "text"]).set_index("item")
+    if modelling:
+        yield from _model_sheets(modelling)
+    yield "Indices", results.indices
+    yield "Quality", results.quality
+    meanings = results.indices.attrs["definitions"] | results.quality.attrs["definitions"]
+    yield (
+        "Definitions",
+        pd.DataFrame(
+            {"definition": meanings, "missing because": results.indices.attrs["missing"]}
+        ).rename_axis("column"),
+    )
+    yield "Metadata", sample_table(results.corrected)
+    yield (
+        "Left out",
+        pd.DataFrame(findings.not_fitted(results), columns=["sample", "reason"]).set_index(
+            "sample"
+        ),
+    )
+    steps = [
+        (
+            s["step"],
+            s["summary"],
+            json.dumps(
+                {k: v for k, v in s.items() if k not in ("step", "summary")}, ensure_ascii=False
+            ),
+        )
+        for s in history(results.corrected)
+    ]
+    yield "History", pd.DataFrame(steps, columns=["step", "summary", "settings"]).set_index("step")
+
+
+def _model_sheets(modelling: Modelling) -> Iterator[tuple[str, pd.DataFrame]]:
+    model, errors = modelling.model, modelling.bootstrap
+
+    def with_limits(values: Any, limits: Any) -> pd.DataFrame:
+        names = [] if limits is None else ["lower", "upper"]
+        return _frame(values).join([_frame(limits.sel(limit=n)).add_suffix(f" {n}") for n in names])
+
+    yield (
+        "Fmax",
+        with_limits(model.fmax_, errors and errors.fmax).join(
+            model.samples_[["status", "flagged"]]
+        ),
+    )
+    yield "Shares and ratios", relative_abundance(model).add_suffix(" (%)").join(ratios(model))
+    yield "Components", modelling.components
+    for dim, loadings in model.loadings_.items():
+        table = with_limits(loadings, errors and errors.loadings[dim])
+        yield dim.capitalize(), table.assign(leverage=model.leverage_[dim].values)
+    yield "Samples", model.samples_
+    yield "Ranks", modelling.sweep.table
+    yield (
+        "Spectral checks",
+        spectral_checks(model).set_index("component")[["check", "value", "failed"]],
+    )
+    if modelling.split_half:
+        yield "Split-half", modelling.split_half.table
+    for name, optional in [
+        ("Sensitivity", modelling.sensitivity),
+        ("Jack-knife", modelling.jackknife),
+    ]:
+        if optional is not None and len(optional):
+            yield name, optional
+    if modelling.calibrations:
+        tables = {
+            name: line.table.assign(component=line.component, detection_limit=line.detection_limit)
+            for name, line in modelling.calibrations.items()
+        }
+        yield "Concentrations", pd.concat(tables, names=["analyte"])
+
+
+def _summary(results: Results) -> dict[str, Any]:
+    absent = {item["sample"]: item["reason"] for item in findings.not_fitted(results)}
+    summary = {
+        "trilinea": __version__,
+        "verdict": findings.headline(results),
+        "n_components": None,
+        "n_samples": results.corrected.sizes["sample"],
+        "units": results.corrected["eem"].attrs.get("units", "a.u."),
+        "flagged_samples": findings.flagged(results),
+        "left_out_samples": list(absent),
+        "left_out_reasons": absent,
+        "attention": findings.attention(results),
+    }
+    if modelling := results.modelling:
+        # pandas writes NaN as null, which JSON allows.
+        ranks = json.loads(
+            modelling.sweep.table.reset_index().to_json(orient="records", double_precision=15)
+        )
+        summary |= {
+            "n_components": modelling.choice.rank,
+            "recommended_components": modelling.sweep.recommendation.rank,
+            "validated": modelling.choice.validated,
+            "n_fitted": int(modelling.model.fitted_.sum()),
+            "explained": modelling.model.explained_,
+            "reasons": modelling.choice.reasons,
+            "doubts": modelling.choice.doubts,
+            "replicates": modelling.samples.replicates.describe(),
+            "ranks": ranks,
+        }
+    return summary

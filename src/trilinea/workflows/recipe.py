@@ -1,0 +1,122 @@
+"""What a recipe may say."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from trilinea.eem import IndexSettings
+from trilinea.eem.settings import Corrections
+from trilinea.models.fitting import MAX_COMPONENTS, MAX_STARTS
+from trilinea.settings import Names, Settings, setting
+from trilinea.studies.settings import StudySettings
+from trilinea.validation.designs import SplitSettings
+from trilinea.validation.resampling import MAX_RESAMPLES
+
+ConstraintName = Literal["nonnegative", "unimodal", "smooth", "none"]
+Rank = Annotated[int, Field(ge=1, le=MAX_COMPONENTS)]
+
+
+def _for_each_mode(value: Any) -> Any:
+    """One name stands for all three modes, but samples have no shape."""
+    if isinstance(value, str):
+        return [value if value == "none" else "nonnegative", value, value]
+    return value
+
+
+class Data(StudySettings):
+    """Where the files are, and how they pair up."""
+
+    folder: str = setting(
+        ".",
+        "The raw files' folder, or one file that holds a whole study; from this recipe's folder.",
+    )
+
+
+class Model(Settings):
+    """The PARAFAC models to fit."""
+
+    fit: bool = setting(True, "With false, the run stops at corrected EEMs, indices and quality.")
+    ranks: Annotated[list[Rank], Field(min_length=1)] | None = setting(
+        None, "The numbers of components to try. Default: 2 to 7.", [2, 3, 4, 5, 6, 7]
+    )
+    n_components: Rank | None = setting(
+        None, "The number to keep. Default: the recommended one.", 5
+    )
+    constraints: Annotated[
+        tuple[ConstraintName, ConstraintName, ConstraintName], BeforeValidator(_for_each_mode)
+    ] = setting(
+        ("nonnegative",) * 3,
+        'For scores, emission and excitation: "nonnegative", "unimodal", "smooth" or "none".',
+    )
+    knot_spacing: float | None = setting(
+        None, "Of smooth spectra, in nm. Wider is smoother.", 15, gt=0
+    )
+    normalize: Literal["rms", "std", "sqrt_std", True, False] = setting(
+        "rms", 'Give all samples the same say: "rms", "std", "sqrt_std" or false.'
+    )
+    robust: bool = setting(
+        False, "Fit without the samples that a model of the bulk does not describe."
+    )
+    n_starts: int = setting(40, "Random starts for each model.", ge=1, le=MAX_STARTS)
+    tol: float = setting(
+        1e-8, "The relative change in SSE at which a start has converged.", ge=0, lt=1
+    )
+    max_iter: int = setting(3000, "The most iterations for a start.", ge=1)
+    random_state: int = setting(0, "The seed of the starts and of resampling.", ge=0)
+
+    def parameters(self) -> dict[str, Any]:
+        """Those settings that are parameters of `Parafac`."""
+        return self.model_dump(exclude={"fit", "ranks", "n_components"})
+
+
+class Validation(SplitSettings):
+    """Split-half analysis, error bars and sensitivity."""
+
+    replicates: Names | None = setting(
+        None,
+        "Columns whose values mark replicates; [] for none. Default: found from the data.",
+        ["site", "date"],
+    )
+    split_half: bool = setting(True, "Validate each rank on independent halves of the samples.")
+    bootstrap: int = setting(
+        200, "Resamples for the error bars; 0 for none.", ge=0, le=MAX_RESAMPLES
+    )
+    sensitivity: bool = setting(True, "Refit with other scatter widths, normalisation and samples.")
+    jackknife: bool = setting(False, "Refit without each replicate group in turn.")
+
+    def split_settings(self) -> dict[str, Any]:
+        """Those settings that say how to split."""
+        return self.model_dump(include=set(SplitSettings.model_fields))
+
+
+class Output(Settings):
+    """The report and the other files."""
+
+    title: str | None = setting(
+        None, "The report's title. Default: the folder's name.", "Spring survey"
+    )
+    group_by: Names | None = setting(
+        None,
+        "Metadata columns to plot Fmax against. Default: the first that forms a few groups.",
+        ["site"],
+    )
+    standards: Names = setting(
+        [],
+        "Columns of known concentrations, empty for unknowns; each gets a calibration.",
+        ["tryptophan"],
+    )
+    figures: Literal["pdf", "svg", "png"] | None = setting(
+        None, 'Also write each figure for print, as "pdf", "svg" or "png".', "pdf"
+    )
+    corrected_csv: bool = setting(False, "Also write each corrected EEM as a CSV file.")
+
+
+class Recipe(Settings):
+    """Everything that a run does."""
+
+    data: Data = Field(default_factory=Data)
+    correct: Corrections = Field(default_factory=Corrections)
+    indices: IndexSettings = Field(default_factory=IndexSettings)
+    model: Model = Field(default_factory=Model)
+    validation: Validation = Field(default_factory=Validation)
+    output: Output = Field(default_factory=Output)

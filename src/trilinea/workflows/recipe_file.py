@@ -1,0 +1,79 @@
+"""Recipes as TOML files."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from trilinea import __version__
+from trilinea.errors import ReadError
+from trilinea.readers.refusal import Refusal
+from trilinea.readers.source import decode
+from trilinea.settings import Settings
+from trilinea.workflows.recipe import Recipe
+
+RECIPE_NAME = "recipe.toml"
+
+
+def read_recipe(path: Path) -> Recipe:
+    """Read and check a recipe. All that is wrong with it is reported together."""
+    try:
+        values = tomlkit.parse(decode(path.read_bytes())).unwrap()
+    except OSError as error:
+        raise ReadError(path, str(error.strerror)) from None
+    except Refusal:
+        raise ReadError(path, "is empty, or not text; `trilinea init` writes a recipe") from None
+    except TOMLKitError as error:
+        raise ReadError(
+            path,
+            f"is not valid TOML: {error}. Text needs straight quotes, numbers a decimal point, "
+            "and paths / and not \\.",
+        ) from None
+    return Recipe.parse(values, f"{path.name}: ")
+
+
+def recipe_text(recipe: Recipe, *, resolved: bool) -> str:
+    """A recipe with every setting explained.
+
+    A `resolved` one states every value. Otherwise the defaults stay comments, ready to be edited.
+    """
+    purpose = (
+        "with every default resolved" if resolved else "Remove the # before a setting to change it"
+    )
+    lines = [f"# A recipe for Trilinea {__version__}{',' if resolved else '.'} {purpose}."]
+    for name, section in recipe:
+        lines += ["", f"[{name}]", *_section(section, resolved)]
+    return "\n".join(lines) + "\n"
+
+
+def _section(section: Settings, resolved: bool, prefix: str = "") -> Iterator[str]:
+    values = section.model_dump(mode="json", exclude_none=True)
+    fields = type(section).model_fields
+    for key in sorted(fields, key=lambda key: key != "folder"):
+        field, value = fields[key], getattr(section, key)
+        yield from textwrap.wrap(
+            field.description or "", 98, initial_indent="# ", subsequent_indent="# "
+        )
+        if isinstance(value, Settings) and all(isinstance(inner, Settings) for _, inner in value):
+            yield from _section(value, resolved, f"{key}.")
+        elif key in values and (resolved or key in section.model_fields_set):
+            yield f"{prefix}{key} = {_toml(values[key])}"
+        else:
+            example = field.examples[0] if field.examples else values.get(key)
+            if isinstance(value, Settings):
+                inner = type(value).model_fields.items()
+                example = {name: (f.examples or [f.default])[0] for name, f in inner}
+            yield f"# {prefix}{key} = {_toml(example)}"
+
+
+def _toml(value: Any) -> str:
+    """A value on one line."""
+    if isinstance(value, dict):
+        pairs = (f"{tomlkit.key(key).as_string()} = {_toml(item)}" for key, item in value.items())
+        return f"{{ {', '.join(pairs)} }}" if value else "{}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    return tomlkit.item(value).as_string()

@@ -1,0 +1,81 @@
+"""A folder of results, which a run replaces wholly or not at all."""
+
+import json
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from trilinea.errors import TrilineaError
+from trilinea.settings import listing
+
+SUMMARY = "summary.json"
+
+
+def earlier_files(folder: Path) -> set[Path]:
+    """The files that an earlier run wrote into `folder`, as its summary lists them."""
+    try:
+        names = json.loads((folder / SUMMARY).read_text("utf-8"))["files"]
+        return {path for path in map(Path, names) if not path.anchor and ".." not in path.parts}
+    except (OSError, ValueError, KeyError, TypeError):
+        return set()
+
+
+def check_destination(folder: Path, source: Path, names: tuple[str, ...]) -> None:
+    """Refuse, before any work, a folder where results would destroy something else."""
+    if folder.exists() and not folder.is_dir():
+        raise TrilineaError(f"{folder} is a file; give a folder for the results")
+    if folder.resolve() == source.resolve():
+        raise TrilineaError(f"{folder} holds the raw files; give another folder for the results")
+    if source.resolve() in [(folder / name).resolve() for name in names]:
+        raise TrilineaError(
+            f"the results would replace their own input, {source}; give another folder"
+        )
+    _refuse_overwriting(folder, set(map(Path, names)))
+
+
+def _refuse_overwriting(folder: Path, new: set[Path]) -> None:
+    if foreign := sorted(
+        str(path) for path in new - earlier_files(folder) if (folder / path).exists()
+    ):
+        raise TrilineaError(
+            f"{folder} already holds {listing(foreign)}, and not from an earlier run; "
+            "move that away, or give another folder for the results"
+        )
+
+
+def publish(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
+    """Have `write` fill a scratch folder and return the summary, then move it all into `folder`.
+
+    An earlier run's files are replaced, and all others left alone. If anything fails, such as a
+    workbook that is open in Excel, the earlier files are put back.
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".trilinea-", dir=folder) as scratch:
+            fresh, old = Path(scratch, "new"), Path(scratch, "old")
+            fresh.mkdir()
+            summary = write(fresh)
+            names = [
+                *sorted(p.relative_to(fresh) for p in fresh.rglob("*") if p.is_file()),
+                Path(SUMMARY),
+            ]
+            summary["files"] = [name.as_posix() for name in names]
+            (fresh / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
+            _refuse_overwriting(folder, set(names))
+
+            outgoing = [name for name in earlier_files(folder) if (folder / name).is_file()]
+            moves = [(folder / name, old / name) for name in outgoing]
+            moves += [(fresh / name, folder / name) for name in names]
+            with ExitStack() as undo:
+                for origin, destination in moves:
+                    destination.parent.mkdir(parents=True, exist_ok=True)
+                    origin.replace(destination)
+                    undo.callback(destination.replace, origin)
+                undo.pop_all()
+    except OSError as error:
+        raise TrilineaError(
+            f"cannot write the results to {folder}: {error}. If a file there is open, close it. "
+            "Any earlier results are unchanged."
+        ) from error

@@ -1,0 +1,78 @@
+"""`trilinea run`."""
+
+from functools import partial
+from os import PathLike
+from pathlib import Path
+
+from trilinea.errors import TrilineaError
+from trilinea.workflows.analysis import Results, analyse
+from trilinea.workflows.recipe import Recipe
+from trilinea.workflows.recipe_file import RECIPE_NAME, read_recipe
+from trilinea.workflows.result_folder import SUMMARY, check_destination, publish
+
+_MAIN_FILES = (
+    RECIPE_NAME,
+    SUMMARY,
+    "report.html",
+    "results.xlsx",
+    "fmax.csv",
+    "loadings_emission.csv",
+    "loadings_excitation.csv",
+    "openfluor.txt",
+    "corrected.nc",
+    "model.nc",
+)
+
+
+def run(
+    source: str | PathLike[str],
+    out: str | PathLike[str] | None = None,
+    *,
+    data: str | PathLike[str] | None = None,
+    n_jobs: int = -1,
+) -> Results:
+    """Take raw files to a validated model: read, correct, sweep the ranks, validate and report.
+
+    Parameters
+    ----------
+    source : a recipe; a folder of raw files, with or without a `recipe.toml`; or one file that
+        holds a whole study.
+    out : the folder for the report and the other files. With None, nothing is written.
+    data : the folder that the recipe's paths start from, if not the recipe's own.
+    n_jobs : threads; -1 is one per core.
+    """
+    recipe, location = _locate(Path(source), data)
+    if out is not None:
+        check_destination(Path(out), location, _MAIN_FILES)
+    results = analyse(recipe, location, n_jobs)
+    if out is not None:
+        from trilinea.workflows.outputs import write_results  # matplotlib is slow to import
+
+        publish(Path(out), partial(write_results, results))
+        results.out = Path(out)
+    return results
+
+
+def _locate(source: Path, data: str | PathLike[str] | None) -> tuple[Recipe, Path]:
+    """The recipe, and the folder or file that it is to run on."""
+    if not source.exists():
+        raise TrilineaError(f"there is no recipe or folder {source}")
+    if (source / RECIPE_NAME).is_file():
+        source /= RECIPE_NAME
+    if source.is_dir() or source.suffix.lower() not in (".toml", ".txt"):
+        if data is not None:
+            raise TrilineaError(f"{source} is no recipe, so there is no use for a data folder too")
+        return Recipe(), source
+    recipe = read_recipe(source)
+    named = Path(recipe.data.folder.replace("\\", "/")).expanduser()
+    # A run's own recipe has a full path, which a data folder takes the place of.
+    location = (
+        Path(data)
+        if data is not None and named.is_absolute()
+        else Path(data or source.parent) / named
+    )
+    if not location.exists():
+        raise TrilineaError(
+            f"{source.name}: its data, {location}, are not there; check [data] folder"
+        )
+    return recipe, location
