@@ -7,6 +7,13 @@ from numpy.typing import ArrayLike
 from trilinea.errors import TrilineaError
 
 EEM_DIMS = ("sample", "emission", "excitation")
+# A study's spectra, and the dimension that each has beside "sample".
+SPECTRUM_DIMS = {
+    "absorbance": "wavelength",
+    "raman": "raman_emission",
+    "emission_correction": "correction_emission",
+    "excitation_correction": "correction_excitation",
+}
 
 
 def wavelength_axis(name: str, values: ArrayLike) -> xr.Variable:
@@ -45,10 +52,11 @@ def tolerance(axis: np.ndarray) -> float:
     return min(0.5, 0.3 * float(np.diff(axis).min())) if len(axis) > 1 else 0.5
 
 
-def locate(wanted: np.ndarray, axis: np.ndarray) -> np.ndarray:
+def locate(wanted: np.ndarray, axis: np.ndarray, slack: float | None = None) -> np.ndarray:
     """The index in `axis` of each wanted wavelength, or -1 where it was not measured."""
     nearest = np.searchsorted((axis[1:] + axis[:-1]) / 2, wanted)
-    return np.where(np.abs(axis[nearest] - wanted) <= tolerance(wanted), nearest, -1)
+    slack = tolerance(wanted) if slack is None else slack
+    return np.where(np.abs(axis[nearest] - wanted) <= slack, nearest, -1)
 
 
 def interpolate(values: np.ndarray, old: np.ndarray, new: ArrayLike, axis: int = -1) -> np.ndarray:

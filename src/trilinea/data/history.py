@@ -41,7 +41,9 @@ def record(data: Labelled, step: str, summary: str, **settings: Any) -> Labelled
 def note(data: Labelled, *texts: str, attention: bool = False) -> Labelled:
     """`data` with more notes."""
     known = {item["text"] for item in notes(data)}
-    new = [{"text": text, "attention": attention} for text in texts if text not in known]
+    new = [
+        {"text": text, "attention": attention} for text in dict.fromkeys(texts) if text not in known
+    ]
     return _append(data, "notes", new)
 
 
@@ -60,5 +62,13 @@ def _read(data: xr.Dataset | xr.DataArray, attribute: str) -> list[dict[str, Any
 
 
 def _append(data: Labelled, attribute: str, records: list[dict[str, Any]]) -> Labelled:
-    lines = [data.attrs.get(attribute), *(json.dumps(r, ensure_ascii=False) for r in records)]
+    new = (json.dumps(item, ensure_ascii=False, default=_plain) for item in records)
+    lines = [data.attrs.get(attribute), *new]
     return data.assign_attrs({attribute: "\n".join(filter(None, lines))}) if records else data
+
+
+def _plain(value: Any) -> Any:
+    """Settings may hold arrays, ranges and paths."""
+    if isinstance(value, np.ndarray | np.generic | range):
+        return np.asarray(value).tolist()
+    return str(value)

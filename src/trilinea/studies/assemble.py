@@ -1,6 +1,7 @@
 """Read a paired folder into one dataset."""
 
-from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -8,31 +9,19 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from trilinea import parallel
-from trilinea.data.axes import EEM_DIMS, wavelength_axis
+from trilinea.data.axes import EEM_DIMS, SPECTRUM_DIMS, wavelength_axis
 from trilinea.data.history import leave_out, note, record
-from trilinea.errors import ReadError, StudyError
+from trilinea.errors import StudyError
 from trilinea.settings import listing
-from trilinea.studies.folder import EEM_ROLES, SPECTRUM_ROLES, Entry, Findings, Folder, Source
+from trilinea.studies.columns import dilution_factors, log_metadata
+from trilinea.studies.entries import CORRECTION_ROLES, ROLES, Entry, Findings
+from trilinea.studies.exclusions import excluded_samples
+from trilinea.studies.folder import Folder, Measurement
 from trilinea.studies.grid import Grid, stack_spectra, zero_padding
+from trilinea.studies.log import Log
 from trilinea.studies.pairing import pair
+from trilinea.studies.reading import Measurements, header_values, read_entries, with_header_facts
 from trilinea.studies.settings import StudySettings
-
-SPECTRUM_DIMS = {
-    "absorbance": "wavelength",
-    "raman": "raman_emission",
-    "emission_correction": "correction_emission",
-    "excitation_correction": "correction_excitation",
-}
-# Coordinates that come from a file's header: the role of the file, and the attribute.
-_HEADER_FACTS = {
-    "integration_time": ("eem", "integration_time"),
-    "blank_integration_time": ("blank", "integration_time"),
-    "raman_integration_time": ("raman", "integration_time"),
-    "raman_excitation": ("raman", "excitation"),
-    "saturated": ("eem", "saturated"),
-}
-Measurements = dict[str, list[Any]]  # by role and sample: a DataArray, or None
 
 
 def load_study(
@@ -58,96 +47,77 @@ def load_study(
     StudyError : listing every problem, each with its file and cause.
     """
     chosen = StudySettings.parse({"log": log and fspath(log), **settings})
-    files = Folder(Path(folder), chosen.ignore, chosen.hints)
     found = Findings()
-    pairing = pair(files, chosen, found)
-    entries = pairing.entries
-    measured = _read_all(files, entries, found)
-    files.forget()
-    if all(eem is None for eem in measured["eem"]):
-        raise StudyError(found.problems)
+    with closing(Folder(Path(folder), chosen, found)) as files:
+        entries, table = pair(files, chosen, found)
+        if not entries:
+            raise StudyError(found.problems or [no_samples(files, found)])
+        excluded = excluded_samples(chosen.exclude, entries, table, found)
+        entries = [entry for entry in entries if entry.name not in excluded]
+        without_file = {e.name: lacks_eem(e) for e in entries if "eem" not in e.sources}
+        entries = [entry for entry in entries if entry.name not in without_file]
+        if not entries:
+            reasons = (f"{name}: {why}" for name, why in (without_file | excluded).items())
+            raise StudyError([*found.problems, f"no sample is left ({listing(reasons, 3)})"])
+        measured = read_entries(files, entries, found)
+        metadata = _metadata(entries, measured, table, chosen, found)
+        grid = Grid(entries, measured, chosen, found)
+        if found.problems:
+            raise StudyError(list(dict.fromkeys(found.problems)))
+        study = _with_spectra(_stack_eems(entries, measured, grid, found), measured)
 
-    coords = _header_facts(entries, measured) | pairing.metadata
-    if chosen.raman_excitation:
-        coords["raman_excitation"] = np.full(len(entries), chosen.raman_excitation)
-    formats = sorted({eem.attrs["format"] for eem in measured["eem"] if eem is not None})
-    study = _stack(entries, measured, chosen, found)
-    if found.problems:
-        raise StudyError(list(dict.fromkeys(found.problems)))
-
-    study = study.assign_coords({name: ("sample", values) for name, values in coords.items()})
-    by_log = pairing.log and "eem" in pairing.log.columns
-    summary = f"Read {len(entries)} EEMs ({', '.join(formats)}), paired by "
-    summary += "the log" if by_log else "their names"
-    summary += f"; metadata from {pairing.log.name}." if pairing.log else "."
-    used = chosen.model_dump(exclude_defaults=True) | {"log": pairing.log and pairing.log.name}
+    study = study.assign_coords({name: ("sample", values) for name, values in metadata.items()})
+    formats = ", ".join(sorted(set(header_values(measured["eem"], "format", ""))))
+    summary = f"Read {len(entries)} EEMs ({formats}), paired by "
+    summary += "the log" if table and "eem" in table.columns else "their names"
+    summary += f"; metadata from {table.name}." if table else "."
+    used = chosen.model_dump(exclude_defaults=True) | {"log": table and table.name}
     study = record(study, "load", summary, **used)
-    study = leave_out(leave_out(study, pairing.without_file), pairing.excluded, asked=True)
+    study = leave_out(leave_out(study, without_file), excluded, asked=True)
     return note(note(study, *found.attention, attention=True), *found.notes)
 
 
-def _read_all(folder: Folder, entries: list[Entry], found: Findings) -> Measurements:
-    measured: Measurements = {role: [None] * len(entries) for role in EEM_ROLES + SPECTRUM_ROLES}
-    mended: dict[str, dict[Source, None]] = defaultdict(dict)
-    for position, entry in enumerate(entries):
-        for role, source in entry.sources.items():
-            try:
-                measured[role][position] = contents = folder.measurement(source, role, entry.name)
-            except ReadError as error:
-                found.problems.append(str(error))
-                continue
-            for sentence in contents.attrs.get("notes", "").splitlines():
-                mended[sentence][source] = None
-        parallel.announce("Reading files", position + 1, len(entries))
-    found.notes += [f"{listing(sources, 3)}: {sentence}" for sentence, sources in mended.items()]
-    return measured
+def no_samples(folder: Folder, found: Findings) -> str:
+    """Why a folder gave no samples."""
+    return " ".join([f"{folder.root} holds no sample's EEM.", *found.attention, *found.notes])
 
 
-def _header_facts(entries: list[Entry], measured: Measurements) -> dict[str, np.ndarray]:
-    def attribute(role: str, name: str, default: Any) -> list[Any]:
-        return [default if m is None else m.attrs.get(name, default) for m in measured[role]]
-
-    facts = {
-        f"{role}_file": np.array(
-            [str(e.sources.get(role) or e.absent.get(role, "")) for e in entries]
-        )
-        for role in measured
-        if any(role in entry.sources or role in entry.absent for entry in entries)
-    }
-    facts["measurement_of"] = np.array([entry.measurement_of for entry in entries])
-    facts["applied"] = np.array(attribute("eem", "applied", ""))
-    for name, origin in _HEADER_FACTS.items():
-        values = np.array(attribute(*origin, np.nan), float)
-        if np.isfinite(values).any():
-            facts[name] = values
-    return facts
+def lacks_eem(entry: Entry) -> str:
+    """Why a row of the log gave no sample."""
+    if "eem" in entry.absent:
+        return f"its EEM file {entry.absent['eem']} is not in the folder"
+    return "the log names no EEM file for it"
 
 
-def _stack(
-    entries: list[Entry], measured: Measurements, settings: StudySettings, found: Findings
+def _metadata(
+    entries: Sequence[Entry],
+    measured: Measurements,
+    log: Log | None,
+    settings: StudySettings,
+    found: Findings,
+) -> dict[str, np.ndarray]:
+    files = {f"{role}_file": [entry.file(role) for entry in entries] for role in ROLES}
+    metadata = {name: np.array(names) for name, names in files.items() if any(names)}
+    metadata["measurement_of"] = np.array([entry.measurement_of for entry in entries])
+    metadata["applied"] = np.array(header_values(measured["eem"], "applied", ""))
+    logged = log_metadata(log, entries, found) if log else {}
+    if log and "dilution" in logged:
+        given = logged["dilution"]
+        logged["dilution"] = dilution_factors(given, log.name, settings.dilution_is, found)
+    metadata |= with_header_facts(logged, entries, measured, found)
+    if settings.raman_excitation:
+        metadata["raman_excitation"] = np.full(len(entries), settings.raman_excitation)
+    return metadata
+
+
+def _stack_eems(
+    entries: Sequence[Entry], measured: Measurements, grid: Grid, found: Findings
 ) -> xr.Dataset:
-    """Put the measurements on common axes, letting go of each EEM once it is copied."""
-    eems = measured["eem"]
-    pairs = zip(entries, eems, strict=True)
-    grid = Grid({e.sources["eem"]: eem for e, eem in pairs if eem is not None}, settings)
-    cube = np.zeros((len(entries), *map(len, grid.axes.values())))
-    blanks: dict[tuple[Any, ...], tuple[str, np.ndarray]] = {}
-    blank_ids = []
-    for position, (entry, blank) in enumerate(zip(entries, measured["blank"], strict=True)):
-        if eems[position] is not None:
-            cube[position] = grid.conform(entry.sources["eem"], eems[position])
-            eems[position] = None
-        # A blank is corrected with its sample's factors, so it is stored once for each set.
-        key = (id(blank), *(entry.sources.get(role) for role in SPECTRUM_ROLES[2:]))
-        if blank is not None and key not in blanks:
-            source = entry.sources["blank"]
-            blanks[key] = (f"{len(blanks) + 1}: {source}", grid.conform(source, blank))
-        blank_ids.append("" if blank is None else blanks[key][0])
-    grid.report(found)
-
     names = np.array([entry.name for entry in entries])
-    padding = zero_padding(cube)
-    if padding.any():
+    cube = grid.stack(
+        [(e.sources["eem"], m) for e, m in zip(entries, measured["eem"], strict=True) if m]
+    )
+    if (padding := zero_padding(cube)).any():
         cube[padding] = np.nan
         found.notes.append(
             "Emission rows of zeros at the ends of a scan were taken as not measured: "
@@ -157,13 +127,42 @@ def _stack(
         {"eem": (EEM_DIMS, cube, {"units": "a.u."})},
         {"sample": names} | {dim: wavelength_axis(dim, axis) for dim, axis in grid.axes.items()},
     )
-    if blanks:
-        labels, values = zip(*blanks.values(), strict=True)
-        study["blank"] = (("blank_scan", *EEM_DIMS[1:]), np.array(values), {"units": "a.u."})
-        study = study.assign_coords(blank_scan=list(labels), blank_id=("sample", blank_ids))
+    return _with_blanks(study, entries, measured["blank"], grid)
+
+
+def _with_blanks(
+    study: xr.Dataset, entries: Sequence[Entry], blanks: Sequence[Measurement | None], grid: Grid
+) -> xr.Dataset:
+    labels: dict[tuple[Any, ...], str] = {}
+    distinct, blank_ids = [], []
+    for entry, blank in zip(entries, blanks, strict=True):
+        # A blank is corrected with its sample's factors, so it is stored once for each set.
+        key = (blank and blank.digest, *map(entry.sources.get, CORRECTION_ROLES))
+        if blank and key not in labels:
+            distinct.append((entry.sources["blank"], blank))
+            labels[key] = f"{len(distinct)}: {entry.sources['blank']}"
+        blank_ids.append(labels.get(key, ""))
+    if not distinct:
+        return study
+    study["blank"] = ("blank_scan", *EEM_DIMS[1:]), grid.stack(distinct), {"units": "a.u."}
+    return study.assign_coords(blank_scan=list(labels.values()), blank_id=("sample", blank_ids))
+
+
+def _with_spectra(study: xr.Dataset, measured: Measurements) -> xr.Dataset:
     for role, dim in SPECTRUM_DIMS.items():
-        if any(spectrum is not None for spectrum in measured[role]):
-            axis, rows = stack_spectra(measured[role])
+        if distinct := {
+            m: row for row, m in enumerate(dict.fromkeys(filter(None, measured[role])))
+        }:
+            axis, rows = stack_spectra([_known_points(spectrum) for spectrum in distinct])
+            rows = np.vstack([rows, np.full(len(axis), np.nan)])
             study = study.assign_coords({dim: wavelength_axis(dim, axis)})
-            study[role] = (("sample", dim), rows)
+            study[role] = ("sample", dim), rows[[distinct[m] if m else -1 for m in measured[role]]]
     return study
+
+
+def _known_points(spectrum: Measurement) -> tuple[np.ndarray, np.ndarray]:
+    """A column of a table is empty where only others were measured, but saturation is a gap."""
+    axis, values = spectrum.axes["wavelength"], spectrum.values()
+    known = np.isfinite(values)
+    keep_gaps = spectrum.attrs.get("saturated") or not known.any()
+    return (axis, values) if keep_gaps else (axis[known], values[known])

@@ -1,189 +1,227 @@
-"""The files of a study's folder: listing, finding and reading them."""
+"""The files of a study's folder: listing and reading them."""
 
 import hashlib
 import os
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any, Self
 
+import numpy as np
 import xarray as xr
 
 from trilinea.errors import ReadError, TrilineaError
 from trilinea.readers import SUFFIXES, read
 from trilinea.settings import listing
+from trilinea.studies.entries import EEM_ROLES, Findings, Source, spoken
+from trilinea.studies.names import Patterns, as_number, fold, role_of_folder
+from trilinea.studies.settings import StudySettings
 
-EEM_ROLES = ("eem", "blank")
-SPECTRUM_ROLES = ("absorbance", "raman", "emission_correction", "excitation_correction")
-LABEL_SEPARATOR = " :: "
-_FOLDER_WORDS = {"blank": ("blank", "blk"), "absorbance": ("abs", "cdom"), "raman": ("raman",)}
-
-
-class Source(NamedTuple):
-    """A file within the study's folder and, if it holds several measurements, which one."""
-
-    path: PurePosixPath
-    label: str | None = None
-
-    def __str__(self) -> str:
-        return LABEL_SEPARATOR.join(filter(None, [str(self.path), self.label]))
-
-    def matches(self, patterns: Sequence[str]) -> bool:
-        """Whether a pattern gives this file's path, name or stem, in any letter case."""
-        forms = [
-            form.casefold() for form in (str(self), str(self.path), self.path.name, self.path.stem)
-        ]
-        wanted = [pattern.replace("\\", "/").casefold() for pattern in patterns]
-        # Only * is special: brackets are common in file names.
-        return any(fnmatchcase(f, w.replace("[", "[[]")) for f in forms for w in wanted)
+_RESULT_MARKS = {"summary.json", "recipe.toml"}
+_RESULT_TABLES = Patterns(
+    ["fmax.csv", "loadings_*.csv", "indices.csv", "quality.csv", "openfluor.txt", "results.xlsx"]
+)
+_NEVER_DATA = {".db", ".html", ".ini", ".ipynb", ".json", ".md", ".png", ".py", ".toml"}
+_SPOOL_BYTES = 8_000_000
 
 
-@dataclass
-class Entry:
-    """One sample, before its files are put together."""
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One EEM or spectrum.
 
-    name: str
-    sources: dict[str, Source] = field(default_factory=dict)
-    absent: dict[str, str] = field(default_factory=dict)  # role: a file named but not there
-    measurement_of: str = ""
-    row: int | None = None  # its line in the log
+    Its values wait in a temporary file until the study's grid is known, so that a large study is
+    not in memory twice. Equal digests mean equal values.
+    """
+
+    axes: dict[str, np.ndarray]
+    attrs: Mapping[str, Any]
+    digest: bytes
+    spool: IO[bytes]
+    offset: int
+
+    @classmethod
+    def spooled(
+        cls, values: np.ndarray, axes: dict[str, np.ndarray], attrs: Any, spool: IO[bytes]
+    ) -> Self:
+        content, offset = values.astype(float, copy=False).tobytes(), spool.seek(0, os.SEEK_END)
+        spool.write(content)
+        if "saturated" in attrs:  # the count is the whole file's
+            attrs = attrs | {"saturated": min(attrs["saturated"], np.isnan(values).sum())}
+        digest = hashlib.sha256(b"".join(axis.tobytes() for axis in axes.values()))
+        digest.update(content)
+        return cls(axes, attrs, digest.digest(), spool, offset)
+
+    @property
+    def is_eem(self) -> bool:
+        return "wavelength" not in self.axes
+
+    def values(self) -> np.ndarray:
+        values = np.empty([len(axis) for axis in self.axes.values()])
+        self.spool.seek(self.offset)
+        self.spool.readinto(values.data)  # type: ignore[attr-defined]
+        return values
 
 
-@dataclass
-class Findings:
-    """What a load has come across so far."""
-
-    problems: list[str] = field(default_factory=list)
-    attention: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+Contents = dict[str | None, Measurement]  # by label; None where the file holds just one
 
 
 class Folder:
-    """An index of a folder's files. Each distinct file is read once."""
+    """A study's files, each read at most once. Measurements are valid until it is closed."""
 
-    def __init__(self, root: Path, ignore: Sequence[str], hints: Mapping[str, Any]) -> None:
+    def __init__(self, root: Path, settings: StudySettings, found: Findings) -> None:
         if not root.is_dir():
             raise TrilineaError(f"{root} is not a folder")
-        self.root, self._hints = root, hints
-        self.files = [path for path in self._walk() if not Source(path).matches(ignore)]
-        self._by_name: dict[str, list[PurePosixPath]] = defaultdict(list)
-        for path in self.files:
-            for key in {path.name.casefold(), path.stem.casefold()}:
-                self._by_name[key].append(path)
-        self._by_path: dict[tuple[PurePosixPath, bool], xr.DataArray | ReadError] = {}
-        self._by_content: dict[bytes, xr.DataArray] = {}
+        self.root, self.ignored, self._hints = root, Patterns(settings.ignore), settings.hints
+        self.files = list(self._walk(found))
+        self._spool = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
+        self._by_path: dict[tuple[PurePosixPath, tuple[str, ...]], Contents | ReadError] = {}
+        self._blanks: dict[bytes, Contents] = {}
 
-    def _walk(self) -> Iterator[PurePosixPath]:
-        for directory, folders, names in os.walk(self.root):
+    def close(self) -> None:
+        self._spool.close()
+
+    def _walk(self, found: Findings) -> Iterator[PurePosixPath]:
+        def refuse(error: OSError) -> None:
+            found.problems.append(f"{error.filename}: cannot be opened ({error.strerror})")
+
+        visited, foreign = set(), []
+        for directory, folders, names in os.walk(self.root, onerror=refuse, followlinks=True):
             here = PurePosixPath(Path(directory).relative_to(self.root).as_posix())
-            folders[:] = sorted(
-                name
-                for name in folders
-                if not name.startswith((".", "__"))
-                and not Path(directory, name, "summary.json").exists()
+            has_results = _RESULT_MARKS.issubset(names)
+            if (real := Path(directory).resolve()) in visited or (has_results and here.parts):
+                folders.clear()
+                continue
+            visited.add(real)
+            folders[:] = [path.name for path in self._visible(here, folders)]
+            paths = self._visible(here, names)
+            if has_results:
+                paths = [path for path in paths if Source(path) not in _RESULT_TABLES]
+            usable = [path for path in paths if path.suffix.lower() in SUFFIXES]
+            foreign += [p for p in paths if p.suffix.lower() not in SUFFIXES | _NEVER_DATA]
+            yield from [here] if here.parts and _are_scans(usable) else usable
+        if foreign:
+            found.notes.append(
+                f"Passed over, as they are not text or spreadsheet exports: {listing(foreign)}."
             )
-            visible = [here / name for name in sorted(names) if not name.startswith((".", "~$"))]
-            usable = [path for path in visible if path.suffix.lower() in SUFFIXES]
-            # PerkinElmer writes a folder per EEM, with a file per scan.
-            scans = (
-                here.parts and len(usable) > 2 and all(p.suffix.lower() == ".sp" for p in usable)
-            )
-            yield from [here] if scans else usable
 
-    def read(self, path: PurePosixPath, role: str = "eem") -> xr.DataArray:
-        """The file's contents. Raises ReadError, with the path as the user knows it."""
-        hints = self._hints if role in EEM_ROLES else {}
-        key = (path, bool(hints))
+    def _visible(self, here: PurePosixPath, names: list[str]) -> list[PurePosixPath]:
+        shown = (name for name in sorted(names) if not name.startswith((".", "~$", "__MACOSX")))
+        return [path for name in shown if Source(path := here / name) not in self.ignored]
+
+    def contents(self, path: PurePosixPath, role: str) -> Contents:
+        """What a file holds, read as for `role`. Errors have the path as the user knows it."""
+        return self._read(path, self._hints if role in EEM_ROLES else {}, role == "blank")
+
+    def absorbance_table(self, path: PurePosixPath) -> Contents:
+        """A file read as absorbance even if its samples' names look like wavelengths."""
+        return self._read(path, {"kind": "absorbance"})
+
+    def _read(self, path: PurePosixPath, hints: Mapping[str, Any], blank: bool = False) -> Contents:
+        key, file = (path, (repr(hints),) if hints else ()), self.root / path
         if key not in self._by_path:
             try:
-                self._by_path[key] = self._read(self.root / path, role, hints)
-            except ReadError as error:
-                self._by_path[key] = ReadError(path, error.cause)
-            except OSError as error:
-                self._by_path[key] = ReadError(path, str(error.strerror))
-        found = self._by_path[key]
-        if isinstance(found, ReadError):
-            raise found
-        return found
+                self._by_path[key] = (
+                    self._read_blank(file)
+                    if blank and file.is_file()
+                    else self._split(read(file, **hints))
+                )
+            except (ReadError, OSError) as error:
+                cause = error.cause if isinstance(error, ReadError) else str(error.strerror)
+                self._by_path[key] = ReadError(path, cause)
+        if isinstance(outcome := self._by_path[key], ReadError):
+            raise ReadError(outcome.path, outcome.cause)
+        return outcome
 
-    def _read(self, file: Path, role: str, hints: Mapping[str, Any]) -> xr.DataArray:
-        if role != "blank" or file.is_dir():
-            return read(file, **hints)
-        # An Aqualog writes the day's blank again for every sample.
+    def _read_blank(self, file: Path) -> Contents:
+        """An Aqualog writes the day's blank again for every sample; one reading is enough."""
         with file.open("rb") as stream:
             digest = hashlib.file_digest(stream, "sha256").digest()
-        if digest not in self._by_content:
-            self._by_content[digest] = read(file, **hints)
-        return self._by_content[digest]
+        if digest not in self._blanks:
+            self._blanks[digest] = self._split(read(file, **self._hints))
+        return self._blanks[digest]
 
-    def measurement(self, source: Source, role: str, sample: str) -> xr.DataArray:
-        """The one EEM or spectrum that `source` gives `sample`."""
-        found = self.read(source.path, role)
-        if ("wavelength" in found.dims) == (role in EEM_ROLES):
-            wanted = "an EEM" if role in EEM_ROLES else "a single spectrum"
-            raise ReadError(
-                source.path, f"is given as {role.replace('_', ' ')}, but is not {wanted}"
-            )
-        if "sample" not in found.dims:
-            return found
-        labels = found["sample"].values.tolist()
-        wanted = source.label or sample
-        matches = [label for label in labels if label.casefold() == wanted.casefold()]
-        if not matches:
-            raise ReadError(
-                source.path,
-                f"holds {listing(labels)}, but not {wanted!r}; name the one to use as "
-                f"'{Source(source.path, labels[0])}'",
-            )
-        return found.sel(sample=wanted if wanted in matches else matches[0], drop=True)
+    def _split(self, array: xr.DataArray) -> Contents:
+        axes = {str(dim): array.coords.variables[dim].values for dim in array.dims}
+        labels = axes.pop("sample", None)
+        layers = (
+            {None: array.values} if labels is None else dict(zip(labels, array.values, strict=True))
+        )
+        return {
+            label: Measurement.spooled(values, axes, array.attrs, self._spool)
+            for label, values in layers.items()
+        }
 
-    def forget(self) -> None:
-        """Let go of what has been read."""
-        self._by_path.clear()
-        self._by_content.clear()
-
-    def find(self, text: str, role: str, beside: Source | None = None) -> Source | None:
-        """The file that a log means by `text`, in any letter case and any subfolder."""
-        name, _, label = text.partition(LABEL_SEPARATOR)
-        wanted = PurePosixPath(name.replace("\\", "/"))
-        found = self._by_name.get(wanted.name.casefold(), [])
-        if not found and (self.root / wanted).exists():
-            found = [wanted]
-        folders = tuple(part.casefold() for part in wanted.parent.parts)
-        for prefer in (
-            lambda path: tuple(p.casefold() for p in path.parent.parts) == folders != (),
-            lambda path: tuple(p.casefold() for p in path.parent.parts[-len(folders) :]) == folders,
-            lambda path: bool(folders) or role_of_folder(path) == role,
-            lambda path: self._could_be(path, role),
-            lambda path: beside is not None and path.parent == beside.path.parent,
-            lambda path: path.name == wanted.name,
-        ):
-            if len(found) > 1:
-                found = list(filter(prefer, found)) or found
-        if len(found) > 1:
-            raise TrilineaError(
-                f"{name!r} could be {' or '.join(map(str, found))}; give its folder too"
-            )
-        if (
-            found
-            and folders
-            and found[0].parent.name.casefold() != folders[-1]
-            and found[0].parent.parts
-        ):
-            return None  # a namesake in another folder is another file
-        return Source(found[0], label or None) if found else None
-
-    def _could_be(self, path: PurePosixPath, role: str) -> bool:
+    def could_be(self, path: PurePosixPath, role: str) -> bool:
+        """Whether nothing in the file speaks against `role`."""
         try:
-            return ("wavelength" in self.read(path, role).dims) != (role in EEM_ROLES)
+            return holds_eems(self.contents(path, role)) == (role in EEM_ROLES)
         except ReadError:
             return True
 
+    def measurement(self, source: Source, role: str, sample: str) -> tuple[Source, Measurement]:
+        """The one EEM or spectrum that `source` gives `sample`, and its source in full."""
+        if role == "absorbance" and self._is_numbered_table(source.path):
+            contents = self.absorbance_table(source.path)
+        else:
+            contents = self.contents(source.path, role)
+        if holds_eems(contents) != (role in EEM_ROLES):
+            wanted = "an EEM" if role in EEM_ROLES else "a spectrum"
+            raise ReadError(source.path, f"is given as {spoken(role)}, but is not {wanted}")
+        if None in contents:
+            return Source(source.path), contents[None]
+        label = _label_for(source.label or sample, contents)
+        if label is None:
+            raise ReadError(
+                source.path,
+                f"holds {listing(contents)}, but not {source.label or sample!r}; name the one to "
+                f"use as '{Source(source.path, next(iter(contents)))}'",
+            )
+        return Source(source.path, label), contents[label]
 
-def role_of_folder(path: PurePosixPath) -> str:
-    """What the name of a file's folder says that it is."""
-    folder = path.parent.name.casefold()
-    roles = (role for role, words in _FOLDER_WORDS.items() if any(w in folder for w in words))
-    return next(roles, "eem")
+    def _is_numbered_table(self, path: PurePosixPath) -> bool:
+        if not named_as_absorbance(path):
+            return False
+        try:
+            return holds_eems(self.contents(path, "absorbance"))
+        except ReadError:
+            return True
+
+    def guess(self, path: PurePosixPath) -> Contents:
+        """What a file of unknown role holds. The recipe's hints are for EEMs alone."""
+        if self._is_numbered_table(path):
+            return self.absorbance_table(path)
+        try:
+            if not holds_eems(contents := self.contents(path, "absorbance")):
+                return contents
+        except ReadError:
+            pass
+        return self.contents(path, "eem")
+
+
+def holds_eems(contents: Contents) -> bool:
+    return next(iter(contents.values())).is_eem
+
+
+def named_as_absorbance(path: PurePosixPath) -> bool:
+    """Whether the file is called absorbance and nothing else, or lies in such a folder."""
+    return role_of_folder(path.with_suffix("") / "_") == "absorbance"
+
+
+def _are_scans(paths: list[PurePosixPath]) -> bool:
+    """PerkinElmer writes a folder per EEM, with a file per scan."""
+    return (
+        len(paths) > 2
+        and all(path.suffix.lower() == ".sp" for path in paths)
+        and role_of_folder(paths[0]) not in ("absorbance", "raman")
+    )
+
+
+def _label_for(name: str, contents: Contents) -> str | None:
+    if name in contents:
+        return name
+    for key in (fold, as_number):
+        wanted = key(name)
+        if len(labels := [label for label in contents if key(label or "") == wanted]) == 1:
+            return labels[0]
+    return None

@@ -1,156 +1,159 @@
 """Decide which samples a folder holds, and which files go with each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from pathlib import PurePosixPath
 
-import numpy as np
-import pandas as pd
-
-from trilinea.data.metadata import as_labels, find_column
-from trilinea.errors import StudyError, TrilineaError
-from trilinea.settings import did_you_mean, listing, recipe_line
-from trilinea.studies.folder import EEM_ROLES, SPECTRUM_ROLES, Entry, Findings, Folder
-from trilinea.studies.log import Log, find_log, table_files
-from trilinea.studies.naming import pair_by_name
-from trilinea.studies.settings import Exclusion, StudySettings
-
-_CORRECTIONS = ("emission_correction", "excitation_correction")
-
-
-@dataclass
-class Pairing:
-    """The samples to load, their metadata, and those that will not be loaded, with reasons."""
-
-    entries: list[Entry]
-    metadata: dict[str, np.ndarray]
-    log: Log | None
-    excluded: dict[str, str]
-    without_file: dict[str, str]
+from trilinea.errors import ReadError, TrilineaError
+from trilinea.settings import listing, recipe_line
+from trilinea.studies.companions import pair_role
+from trilinea.studies.entries import (
+    COMPANION_ROLES,
+    CORRECTION_ROLES,
+    Entry,
+    Findings,
+    Item,
+    Source,
+)
+from trilinea.studies.folder import Folder
+from trilinea.studies.kinds import classify, sample_entries
+from trilinea.studies.listed import attach, keep_file_columns, listed_entries, separate_roles
+from trilinea.studies.log import Log, choose_log, logs_among, named_logs, recipe_log, report_unused
+from trilinea.studies.lookup import Finder
+from trilinea.studies.matching import match_rows
+from trilinea.studies.names import as_number, stem
+from trilinea.studies.settings import StudySettings
 
 
-def pair(folder: Folder, settings: StudySettings, found: Findings) -> Pairing:
-    """Pair through the log if it names files, and otherwise by the files' names."""
-    tables = table_files(folder)
-    log = find_log(folder, settings.log, tables)
-    for_all = {role: name for role in ("blank", *_CORRECTIONS) if (name := getattr(settings, role))}
-    roles = [role for role in (*EEM_ROLES, *SPECTRUM_ROLES) if role not in for_all]
-    common = {role: folder.find(name, role) for role, name in for_all.items()}
-    found.problems += [
-        f"{for_all[r]}: the recipe's {r} is not in the folder" for r in common if not common[r]
-    ]
+def pair(
+    folder: Folder, settings: StudySettings, found: Findings
+) -> tuple[list[Entry], Log | None]:
+    """The samples with their files, and the log. Trouble goes to `found`, and is never raised.
+
+    For each role, the recipe's file comes first, then the log's column, then the files' names.
+    """
+    finder = Finder(folder)
+    log, items, unreadable = _survey(folder, finder, settings, found)
+    for_all = _recipe_files(finder, settings, found)
+    roles = [role for role in COMPANION_ROLES if role not in for_all]
+    items = [item for item in items if item.source not in for_all.values()]
 
     if log and "eem" in log.columns:
-        entries = log.pair(folder, roles, found)
-        _note_unlisted(folder, entries, log, found)
+        entries = listed_entries(log, finder, items, found)
+        attach(entries, log, finder, roles, found)
+        for entry in entries:
+            separate_roles(entry, folder)
+        samples, spare = _claim(entries, items, unreadable, log, found)
     else:
-        skipped = {*map(str, tables), *map(str, common.values()), log.name if log else ""}
-        entries = pair_by_name(
-            folder, [p for p in folder.files if str(p) not in skipped], found, roles
-        )
+        samples = [item for item in items if item.role == "eem"]
+        entries = sample_entries(samples)
         if log and entries:
-            log.match(entries, found)
-            for entry in entries:
-                if entry.row is not None:
-                    log.attach(entry, folder, roles, found)
+            match_rows(entries, samples, log, found)
+            attach(entries, log, finder, roles, found)
+        # A file that the log gives as a blank is no sample, whatever its name.
+        taken = {e.sources[role] for e in entries for role in roles if role in e.sources}
+        entries = [entry for entry in entries if entry.sources["eem"] not in taken]
+        samples = [item for item in samples if item.source not in taken]
+        spare = [item for item in items if item.source not in taken]
+        _report_unreadable(unreadable, items, found)
+
+    for role in (role for role in roles if not log or role not in log.columns):
+        paired = pair_role(samples, [item for item in spare if item.role == role], role, found)
+        for entry in entries:
+            if (eem := entry.sources.get("eem")) in paired:
+                entry.sources[role] = paired[eem]
     for entry in entries:
-        entry.sources |= {role: source for role, source in common.items() if source}
-    if not entries:
-        raise StudyError(found.problems or [f"{folder.root} holds no EEM files"])
-
-    text = (
-        log.table.reindex([entry.row for entry in entries], fill_value="")
-        if log
-        else pd.DataFrame()
-    )
-    excluded: dict[str, str] = {}
-    for exclusion in settings.exclude:
-        for name in _excluded_by(exclusion, entries, text, found):
-            excluded.setdefault(name, exclusion.reason or "excluded by the recipe")
-    entries = [entry for entry in entries if entry.name not in excluded]
-    without_file = {
-        entry.name: f"its EEM file {entry.absent['eem']} is not in the folder"
-        if "eem" in entry.absent
-        else "the log names no EEM file for it"
-        for entry in entries
-        if "eem" not in entry.sources
-    }
-    entries = [entry for entry in entries if "eem" in entry.sources]
-    if not entries:
-        reasons = listing((f"{name}: {why}" for name, why in (without_file | excluded).items()), 3)
-        raise StudyError([*found.problems, f"no sample is left ({reasons})"])
-    _require_corrections(entries, found)
-    metadata = log.metadata(entries, found) if log else {}
-    if log and "dilution" in metadata:
-        metadata["dilution"] = _dilution_factors(metadata["dilution"], log, settings, found)
-    return Pairing(entries, metadata, log, excluded, without_file)
+        entry.sources |= {role: source for role, source in for_all.items() if source}
+    return entries, log
 
 
-def _note_unlisted(folder: Folder, entries: list[Entry], log: Log, found: Findings) -> None:
-    """Files that lie among the logged EEMs, and look like them, may be forgotten samples."""
-    used = {source.path for entry in entries for source in entry.sources.values()}
-    kinds = {
-        (e.sources["eem"].path.parent, e.sources["eem"].path.suffix)
-        for e in entries
-        if "eem" in e.sources
-    }
-    unused = [
-        p
-        for p in folder.files
-        if (p.parent, p.suffix) in kinds and p not in used and str(p) != log.name
-    ]
-    if forgotten := pair_by_name(folder, unused, Findings(), []):
-        names = listing(entry.sources["eem"] for entry in forgotten)
-        found.attention.append(f"Not in {log.name}, so not used: {names}.")
-
-
-def _excluded_by(
-    exclusion: Exclusion, entries: list[Entry], log_text: pd.DataFrame, found: Findings
-) -> list[str]:
-    names = []
-    for wanted in exclusion.samples:
-        matches = [e.name for e in entries if e.name.casefold() == wanted.casefold()] or [
-            e.name for e in entries if "eem" in e.sources and e.sources["eem"].matches([wanted])
-        ]
-        if not matches:
-            suggestion = did_you_mean(wanted, (entry.name for entry in entries))
-            found.problems.append(f"exclude: there is no sample {wanted!r}{suggestion}")
-        names += matches
-    chosen = np.full(len(entries), bool(exclusion.where))
-    for heading, values in exclusion.where.items():
-        try:
-            cells = as_labels(log_text[find_column(log_text, heading)])
-        except TrilineaError as error:
-            found.problems.append(f"exclude: {error}")
-            return names
-        present = set(cells.str.casefold())
-        found.problems += [
-            f"exclude: no sample has {heading} = {value!r}{did_you_mean(value, cells)}"
-            for value in values
-            if value.casefold() not in present
-        ]
-        chosen &= cells.str.casefold().isin([value.casefold() for value in values]).to_numpy()
-    return names + [entry.name for entry, match in zip(entries, chosen, strict=True) if match]
-
-
-def _require_corrections(entries: list[Entry], found: Findings) -> None:
-    """A lost correction file would cost every sample of its period, so it stops the run."""
-    for role in _CORRECTIONS:
-        if lost := dict.fromkeys(entry.absent[role] for entry in entries if role in entry.absent):
-            there = next((str(e.sources[role]) for e in entries if role in e.sources), "FILE")
-            found.problems.append(
-                f"{listing(lost)}: named in the log as {role.replace('_', ' ')}, but not in the folder.\n"
-                f"To use one file for all samples, add {recipe_line('data', role, there)}"
-            )
-
-
-def _dilution_factors(
-    values: np.ndarray, log: Log, settings: StudySettings, found: Findings
-) -> np.ndarray:
-    if settings.dilution_is is None and (small := values[(values > 0) & (values < 1)]).size:
-        found.problems.append(
-            f"{log.name}: a dilution of {small[0]:g} could mean diluted or concentrated {1 / small[0]:.3g} times.\n"
-            f"If diluted, as drEEM writes it, add {recipe_line('data', 'dilution_is', 'fraction')}\n"
-            f"If concentrated, add {recipe_line('data', 'dilution_is', 'factor')}"
-        )
+def _survey(
+    folder: Folder, finder: Finder, settings: StudySettings, found: Findings
+) -> tuple[Log | None, list[Item], list[ReadError]]:
+    """The log, the measurements, and the files that are neither."""
+    troubles = Findings()
+    logs = named_logs(folder, settings, troubles)
+    items, unreadable = classify(folder, [path for path in folder.files if path not in logs])
+    others = logs_among(folder, unreadable, settings)
+    tables = [*logs.values(), *others.values()]
+    try:
+        log = recipe_log(folder, finder, settings)
+        log = log or choose_log([*logs.values()]) or choose_log([*others.values()])
+    except TrilineaError as error:
+        found.problems.append(str(error))
+        log = None
+    if settings.log is None:
+        found.problems += troubles.problems
+    if log:
+        keep_file_columns(log, finder)
+        report_unused(log, tables, found)
+    skipped = {table.name for table in tables} | {log.name if log else ""}
     return (
-        1 / np.where(values > 0, values, np.nan) if settings.dilution_is == "fraction" else values
+        log,
+        [item for item in items if str(item.source.path) not in skipped],
+        [error for error in unreadable if str(error.path) not in skipped],
     )
+
+
+def _recipe_files(
+    finder: Finder, settings: StudySettings, found: Findings
+) -> dict[str, Source | None]:
+    """The files that the recipe gives to all samples."""
+    sources: dict[str, Source | None] = {}
+    for role in ("blank", *CORRECTION_ROLES):
+        if name := getattr(settings, role):
+            try:
+                sources[role] = finder.find(name, role)
+                cause = f"{name} is not in the folder"
+            except TrilineaError as error:
+                sources[role], cause = None, str(error)
+            if sources[role] is None:
+                found.problems.append(f"the recipe's {role}: {cause}")
+    return sources
+
+
+def _claim(
+    entries: Sequence[Entry],
+    items: Sequence[Item],
+    unreadable: Sequence[ReadError],
+    log: Log,
+    found: Findings,
+) -> tuple[list[Item], list[Item]]:
+    """The samples, listed or not, and the measurements that the log does not name."""
+    by_source = {item.source: item for item in items}
+    by_label = {(item.source.path, as_number(item.source.label or "")): item for item in items}
+    samples, claimed = {}, set()
+    for entry in entries:
+        for role, source in entry.sources.items():
+            label = as_number(source.label or entry.name)
+            item = by_source.get(source) or by_label.get((source.path, label))
+            claimed.add(item)
+            if role == "eem":
+                entry.sources[role] = source = item.source if item else source
+                samples[source] = Item(source, role, item.name if item else stem(source.path))
+    spare = [item for item in items if item not in claimed]
+    unlisted = [item for item in spare if item.role == "eem"]
+    named = {source.path for entry in entries for source in entry.sources.values()}
+    damaged = _like_data([e for e in unreadable if e.path not in named], items)
+    if forgotten := [*(item.source for item in unlisted), *(error.path for error in damaged)]:
+        found.attention.append(f"Not in {log.name}, so not used: {listing(forgotten)}.")
+    return [*samples.values(), *unlisted], spare
+
+
+def _like_data(unreadable: Sequence[ReadError], items: Sequence[Item]) -> list[ReadError]:
+    """A file like the data files may be a damaged sample; any other is someone's notes."""
+    if not any(item.role == "eem" for item in items):
+        return list(unreadable)
+    suffixes = {item.source.path.suffix.lower() for item in items}
+    return [error for error in unreadable if PurePosixPath(error.path).suffix.lower() in suffixes]
+
+
+def _report_unreadable(
+    unreadable: Sequence[ReadError], items: Sequence[Item], found: Findings
+) -> None:
+    damaged = {str(error.path): str(error) for error in _like_data(unreadable, items)}
+    found.problems += [text for text in damaged.values() if text not in found.problems[:50]]
+    if damaged and items:
+        line = recipe_line("data", "ignore", list(damaged))
+        found.problems[-1] += f"\nTo pass over files that are not data, add {line}"
+    if others := [error.path for error in unreadable if str(error.path) not in damaged]:
+        found.attention.append(f"Passed over, as no spectra could be read: {listing(others)}.")

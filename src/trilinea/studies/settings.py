@@ -6,6 +6,25 @@ from pydantic import model_validator
 
 from trilinea.settings import Names, Settings, setting
 
+Meaning = Literal[
+    "sample",
+    "eem",
+    "blank",
+    "absorbance",
+    "raman",
+    "emission_correction",
+    "excitation_correction",
+    "dilution",
+    "path_length",
+    "integration_time",
+    "blank_integration_time",
+    "raman_integration_time",
+    "raman_area",
+    "quinine_slope",
+    "doc",
+    "metadata",
+]
+
 
 class Exclusion(Settings):
     """Samples to leave out, by name or by their metadata."""
@@ -25,6 +44,9 @@ class StudySettings(Settings):
 
     log: str | None = setting(
         None, "The sample log or metadata table. Default: the one in the folder.", "samples.csv"
+    )
+    columns: dict[str, Meaning] = setting(
+        {}, "What columns of the log mean, where their headings do not say.", {"VF": "dilution"}
     )
     exclude: list[Exclusion] = setting(
         [], "Samples to leave out.", [{"samples": ["S12"], "reason": "bottle cracked"}]

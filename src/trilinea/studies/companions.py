@@ -1,0 +1,149 @@
+"""Give each sample its blank, absorbance, Raman scan and correction factors, by their names."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from trilinea.settings import listing
+from trilinea.studies.entries import Findings, Item, Source, spoken
+from trilinea.studies.names import as_number, fold, measurement_of, place, words
+
+_ROLE_WORDS = ("blank", "blk", "abs", "absorbance", "raman", "eem")
+# A treatment may be called UV too, so these go only if nothing pairs with them left in.
+_LOOSE_WORDS = {*_ROLE_WORDS, "uv", "vis", "uvvis", "cdom", "fdom", "fl", "fluo", "ife", "mq"}
+_ROLE_WORD = re.compile(rf"[ _.-]*(?<![^\W\d_])({'|'.join(_ROLE_WORDS)})(?![^\W\d_])[ _.-]*")
+
+Key = TypeVar("Key")
+Choices = dict[Item, Sequence[Item]]  # by sample; more than one means undecided
+
+
+def _bare(name: str) -> str:
+    return _ROLE_WORD.sub(" ", fold(name)).strip()
+
+
+def _loose(name: str) -> str:
+    if (number := as_number(_bare(name))) != _bare(name) or number.isdigit():
+        return number
+    return " ".join(word for word in words(fold(name)) if word not in _LOOSE_WORDS)
+
+
+def _grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def _place(item: Item) -> tuple[str, ...]:
+    return place(item.source.path)
+
+
+def _unclaimed(companions: Sequence[Item], choices: Choices) -> list[Item]:
+    # Samples that share their choices share the list, which keeps this linear.
+    lists = {id(items): items for items in choices.values()}
+    claimed = {item for items in lists.values() for item in items}
+    return [item for item in companions if item not in claimed]
+
+
+def pair_role(
+    samples: Sequence[Item], companions: Sequence[Item], role: str, found: Findings
+) -> dict[Source, Source]:
+    """For each sample's EEM, the one of `companions` that is clearly its own or shared with it."""
+    if not companions:
+        return {}
+    choices = _own(samples, companions)
+    # blank1 and blank2 among samples 1 to 20 count the days, not the samples.
+    numbered = all(_loose(sample.name).isdigit() for sample in choices)
+    if role != "absorbance" and numbered and len(choices) <= len(samples) / 2:
+        choices = {}
+    spare = _unclaimed(companions, choices)
+    if role == "absorbance":
+        others = _alone_together(samples, spare)
+    else:
+        # Among blanks named after samples, a spare one belongs to a sample that is not there.
+        others = _shared(samples, [i for i in spare if not choices or not _loose(i.name)], choices)
+    choices = others | choices
+    _report(choices, _unclaimed(companions, choices), role, found)
+    return {sample.source: items[0].source for sample, items in choices.items() if len(items) == 1}
+
+
+def _own(samples: Sequence[Item], companions: Sequence[Item]) -> Choices:
+    """Pair by name, from the strictest spelling to the loosest."""
+    choices: Choices = {}
+    for spelling in (fold, _bare, _loose):
+        rest = [sample for sample in samples if sample not in choices]
+        choices |= _namesakes(rest, _unclaimed(companions, choices), spelling)
+    # Repeated scans of one water share what is named after the water.
+    waters = {
+        sample: Item(Source(sample.source.path.with_name("_")), "eem", measurement_of(sample.name))
+        for sample in samples
+        if sample not in choices and measurement_of(sample.name) != sample.name
+    }
+    if waters:
+        known = _namesakes(set(waters.values()), _unclaimed(companions, choices), _loose)
+        choices |= {sample: known[water] for sample, water in waters.items() if water in known}
+    return choices
+
+
+def _namesakes(
+    samples: Iterable[Item], companions: Sequence[Item], spelling: Callable[[str], str]
+) -> Choices:
+    """A name pairs anywhere if one sample has it, and else only within a place."""
+    groups = _grouped(samples, lambda item: spelling(item.name))
+    if not groups:
+        return {}
+    offers = _grouped(companions, lambda item: spelling(item.name))
+    choices = {}
+    for name in groups.keys() & offers.keys():
+        nearby = _grouped(offers[name], _place)
+        for where, here in _grouped(groups[name], _place).items():
+            if len(here) == 1 and where in nearby:
+                choices[here[0]] = nearby[where]
+            elif len(groups[name]) == 1 and name:
+                choices[here[0]] = offers[name]
+    return choices
+
+
+def _alone_together(samples: Sequence[Item], spare: Sequence[Item]) -> Choices:
+    """In a sample's own folder, names do not matter."""
+    nearby = _grouped(spare, _place)
+    return {
+        here[0]: nearby[where]
+        for where, here in _grouped(samples, _place).items()
+        if len(here) == 1 and where in nearby and (where or not _loose(nearby[where][0].name))
+    }
+
+
+def _shared(samples: Sequence[Item], spare: Sequence[Item], own: Choices) -> Choices:
+    """A blank serves the samples in its place and below; failing all that, any sample."""
+    nearby = _grouped(spare, _place)
+    choices = {}
+    for where, here in _grouped(samples, _place).items():
+        outwards = (where[:depth] for depth in range(len(where), -1, -1))
+        if items := next((nearby[outer] for outer in outwards if outer in nearby), None):
+            choices |= dict.fromkeys(here, items)
+    return choices if choices or own or not spare else dict.fromkeys(samples, spare)
+
+
+def _report(choices: Choices, unused: Sequence[Item], role: str, found: Findings) -> None:
+    undecided: dict[int, list[Item]] = defaultdict(list)
+    users: Counter[Source] = Counter()
+    for sample, items in sorted(choices.items(), key=lambda pair: str(pair[0].source)):
+        if len(items) > 1:
+            undecided[id(items)].append(sample)
+        else:
+            users[items[0].source] += 1
+    found.problems += [
+        f"{listing(sample.source for sample in samples)}: the {spoken(role)} could be any of "
+        f"{listing(item.source for item in choices[samples[0]])}. Say which in the column "
+        f'"{spoken(role)} file" of the sample table that `trilinea init` writes.'
+        for samples in undecided.values()
+    ]
+    if shared := [f"{source} by {count}" for source, count in users.items() if count > 1]:
+        found.notes.append(f"Shared among samples as their {spoken(role)}: {listing(shared)}.")
+    if unused:
+        found.attention.append(
+            f"Taken for {spoken(role)} files, but paired with no sample: "
+            f"{listing(item.source for item in unused)}."
+        )

@@ -1,0 +1,75 @@
+"""What the headings of a log mean, and in which units."""
+
+import re
+
+from trilinea.studies.names import fold, words
+
+_FILE = "(file(name|s|path)?)?"
+_PER_LITRE = "c?(l|l1|perl|dm3)"
+# Patterns are for text without case, spaces or punctuation.
+_HEADINGS = {
+    "eem": f"(sample)?eem{_FILE}|(sample)?file(name|path)?",
+    "blank": f"blank(eem)?{_FILE}",
+    "absorbance": f"abs(orbance)?{_FILE}",
+    "raman": f"raman(scan)?{_FILE}",
+    "emission_correction": f"em(ission)?corr(ection)?{_FILE}",
+    "excitation_correction": f"ex(citation)?corr(ection)?{_FILE}",
+    "sample": "sample|samplename|name",
+    "dilution": "(dil|dilution)(fact|factor)?(x|fold|times)?|df",
+    "path_length": "(abs|absorbance)?(path|cell|cuvette)length",
+    "integration_time": "int(egration)?time",
+    "blank_integration_time": "blankint(egration)?time",
+    "raman_integration_time": "ramanint(egration)?time",
+    "raman_area": "ramanarea",
+    "quinine_slope": "(qs|quinine)slope",
+    "doc": "(doc|npoc)(conc|concentration)?",
+}
+_CARBON = 12.011  # g/mol
+_SECONDS = {"s|sec|seconds": 1.0, "ms|msec": 1e-3}
+# Factors to cm, seconds and mg/L.
+_UNITS = {
+    "path_length": {"cm": 1.0, "mm": 0.1, "m": 100.0},
+    "integration_time": _SECONDS,
+    "blank_integration_time": _SECONDS,
+    "raman_integration_time": _SECONDS,
+    "doc": {
+        f"mg{_PER_LITRE}|ppmc?": 1.0,
+        f"ug{_PER_LITRE}|ppbc?": 1e-3,
+        f"umc?|umol{_PER_LITRE}": _CARBON / 1000,
+        f"mmc?|mmol{_PER_LITRE}": _CARBON,
+    },
+}
+_RESEMBLING = {
+    "dilution": r"dilut|\bdil\b|verd(ü|ue|u)nn|diluci|diluiç|diluiz|稀释|稀釋|希釈|разбав",
+    "path_length": r"path ?length|\bcuvette\b.*\b[cm]m\b",
+    "integration_time": r"integration",
+    "doc": r"\b(doc|npoc)\b",
+}
+
+
+def plain(text: str) -> str:
+    """Text without case, spaces or punctuation."""
+    return "".join(words(fold(text).replace("μ", "u").replace("¹", "1")))
+
+
+def meaning_of(heading: str) -> str | None:
+    """The role of a column, if its heading gives one, in a known unit or none."""
+    text = plain(heading)
+    for role, pattern in _HEADINGS.items():
+        if re.fullmatch(f"({pattern})({'|'.join(_UNITS.get(role, ()))})?", text):
+            return role
+    return None
+
+
+def resembles(heading: str) -> str | None:
+    """The number that a column may have been meant to give."""
+    text = " ".join(words(heading))
+    return next((role for role, pattern in _RESEMBLING.items() if re.search(pattern, text)), None)
+
+
+def unit_factor(role: str, text: str) -> float | None:
+    """What turns the unit in a heading or a cell into Trilinea's; None if it names none."""
+    units = _UNITS.get(role, {}).items()
+    return next(
+        (f for unit, f in units if re.fullmatch(f"({_HEADINGS[role]})?({unit})", plain(text))), None
+    )

@@ -1,0 +1,97 @@
+"""What the names of files and folders say, and when two spellings are one name."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from trilinea.readers import SUFFIXES
+from trilinea.studies.entries import Source
+
+TIME_STAMP = re.compile(r"^\d{4}(-\d\d){5}-(?=.)")
+RUN_NUMBER = re.compile(r"(?<=.) \((\d\d+)\)$")
+_REPLICATE_MARK = re.compile(r"(?<=.)(?: \((\d\d+)\)|[ _.-]rep(?:licate)?[ _.-]?(\d+))$", re.I)
+_NUMBER = re.compile(r"\d{1,15}([.,]\d+)?(e\+?\d\d?)?")
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_FOLDER_ROLES = {
+    "blank": {"blank", "blanks", "blk"},
+    "absorbance": {"abs", "absorbance", "absorbances", "absorption", "cdom", "uvvis", "vis"},
+    "raman": {"raman", "ramans"},
+    "eem": {"eem", "eems", "fdom", "fluorescence", "samples"},
+}
+_FILLERS = {"cm", "data", "files", "mq", "raw", "scans", "spectra", "uv", "water"}
+_KIND_WORDS = _FILLERS.union(*_FOLDER_ROLES.values())
+
+
+def fold(name: str) -> str:
+    """A name without letter case, and with accents as Windows and macOS both spell them."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def as_number(name: str) -> str:
+    """What a spreadsheet leaves of a name that looks like a number: 001 and 1.0 are both 1."""
+    name = fold(name)
+    return f"{float(name.replace(',', '.')):.15g}" if _NUMBER.fullmatch(name) else name
+
+
+def words(name: str) -> list[str]:
+    """The runs of letters and of digits, split at inner capitals too."""
+    return _WORD.findall(fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def stem(path: PurePosixPath) -> str:
+    """A file's name without its suffix. "1.5m depth" has none, whatever pathlib thinks."""
+    return (path.stem if path.suffix.lower() in SUFFIXES else path.name).strip()
+
+
+def measurement_of(name: str) -> str:
+    """A sample's name without the mark of a repeated measurement, such as "(02)" or "_rep2"."""
+    return _REPLICATE_MARK.sub("", TIME_STAMP.sub("", name))
+
+
+def replicate_number(name: str) -> int | None:
+    """The number in that mark."""
+    mark = _REPLICATE_MARK.search(name)
+    return int(mark[1] or mark[2]) if mark else None
+
+
+@lru_cache(maxsize=1024)
+def _kind_of_folder(name: str) -> str | None:
+    """Folders such as BlankEEMs and Abs1cm hold one kind; Crabs and "blank corrected" do not."""
+    letters = {word for word in words(name) if not word.isdigit()}
+    if not letters <= _KIND_WORDS:
+        return None
+    return next((role for role, names in _FOLDER_ROLES.items() if letters & names), None)
+
+
+def role_of_folder(path: PurePosixPath) -> str | None:
+    """What the folders around a file say that it is; the innermost counts."""
+    return next(filter(None, map(_kind_of_folder, reversed(path.parts[:-1]))), None)
+
+
+def place(path: PurePosixPath) -> tuple[str, ...]:
+    """A file's folders, less those that only sort by kind: day1/abs and abs/day1 are one place."""
+    return tuple(fold(part) for part in path.parts[:-1] if not _kind_of_folder(part))
+
+
+class Patterns:
+    """Files as a recipe names them: by path, folder, name or stem, in any case; * is anything."""
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        folded = [fold(pattern.replace("\\", "/")).removeprefix("./") for pattern in patterns]
+        self._whole = {pattern.rstrip("/") for pattern in folded}
+        self._wild = [
+            re.compile(".*".join(map(re.escape, re.split(r"\*+", pattern))))
+            for pattern in folded
+            if "*" in pattern
+        ]
+
+    def __contains__(self, source: Source) -> bool:
+        if not self._whole:
+            return False
+        path = source.path
+        forms = [fold(str(form)) for form in (source, path, path.name, stem(path))]
+        return not self._whole.isdisjoint([*forms, *(fold(str(p)) for p in path.parents)]) or any(
+            pattern.fullmatch(form) for pattern in self._wild for form in forms
+        )
