@@ -15,9 +15,9 @@ from trilinea.solvers.algebra import blocks
 
 # The Raman peak of a blank is far stronger, and so wider, than what subtraction leaves of it.
 _CLEARANCE = 15.0
-_PERCENTILE = 0.95
-# Clean blanks of the reference studies reach a fifth of this.
-DIRTY_RU = 0.1
+_PERCENTILE = 0.98
+# As much as a clear natural water gives.
+_DIRTY_RU = 0.1
 _DIRTIER = 3.0
 _ENOUGH = 3
 
@@ -33,8 +33,8 @@ class BlankChecks(NamedTuple):
     basis: str
 
 
-def high_level(values: np.ndarray) -> np.ndarray:
-    """The 95th percentile of each row: its peak, but for spikes and noise."""
+def _high_level(values: np.ndarray) -> np.ndarray:
+    """The 98th percentile of each row: its peak, but for spikes and noise."""
     ordered = np.sort(values, axis=1)
     last = np.maximum(np.isfinite(ordered).sum(axis=1) - 1, 0)
     return ordered[np.arange(len(ordered)), np.round(_PERCENTILE * last).astype(int)]
@@ -51,9 +51,10 @@ def check_blanks(study: xr.Dataset) -> BlankChecks | None:
     owners = blank_owners(study)
     gains = np.where(owners >= 0, (factors / dilution)[owners], np.nan)
     blanks = study["blank"].values
+    judged = _judged(study, cells, np.flatnonzero(owners >= 0))
     levels, noise = np.zeros((2, len(blanks)))
     for block in blocks(blanks):
-        levels[block] = high_level(blanks[block][:, cells])
+        levels[block] = _high_level(blanks[block][:, judged])
         noise[block] = noise_levels(np.where(cells, blanks[block], np.nan))
 
     calibrated = levels * gains
@@ -63,7 +64,7 @@ def check_blanks(study: xr.Dataset) -> BlankChecks | None:
         usual = np.quantile(calibrated[used], 0.5, method="lower")
         dirty = calibrated > _DIRTIER * np.maximum(usual, noise * gains)
     if (step_record(study, "raman") or {}).get("excitation") == 350:
-        dirty |= ratio(levels, numbers(study, "raman_area")[owners]) > DIRTY_RU
+        dirty |= ratio(levels, numbers(study, "raman_area")[owners]) > _DIRTY_RU
 
     clean = np.flatnonzero(used & ~dirty)
     # One file is stored once for each set of correction factors.
@@ -84,6 +85,15 @@ def check_blanks(study: xr.Dataset) -> BlankChecks | None:
     typical = np.nanmedian(limits) if np.isfinite(limits).any() else np.nan
     contaminated = dirty[rows] & (rows >= 0)
     return BlankChecks(levels[rows] * factors, contaminated, scale * typical, detected, basis)
+
+
+def _judged(study: xr.Dataset, cells: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The cells that all blanks have, short of those where stray light rules even in pure water."""
+    shared = cells.copy()
+    for row in used:
+        shared &= np.isfinite(study["blank"].values[row])
+    calm = np.outer(study["emission"].values <= 600, study["excitation"].values >= 250)
+    return next(choice for choice in (shared & calm, shared, cells) if choice.any())
 
 
 def _spread(

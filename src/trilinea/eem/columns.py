@@ -49,9 +49,7 @@ def uncovered(name: str, axis: np.ndarray, limits: tuple[float, float]) -> str:
     """Why `axis` tells nothing about `limits`, or "" if it does."""
     (low, high), slack = limits, tolerance(axis)
     if low < axis[0] - slack or high > axis[-1] + slack:
-        return (
-            f"it needs {name} {span(limits)} nm, and the data have {span((axis[0], axis[-1]))} nm"
-        )
+        return f"it needs {name} {span(limits)} nm; the data have {span((axis[0], axis[-1]))} nm"
     holes = (np.diff(axis) > _LONGEST_STEP) & (axis[:-1] + slack < high) & (axis[1:] - slack > low)
     if holes.any():
         start = holes.argmax()

@@ -59,7 +59,9 @@ REGIONS = {
 }
 # A sample with less of a region than this, against the most complete sample, is not comparable.
 _COMPLETE = 0.95
-_GAP = "cells that it needs are missing and cannot be interpolated"
+# Regions end where more than a few samples' scans do.
+_MOST = 0.8
+_GAP = "it needs cells that are missing, or that lie in a scatter gap at the end of a scan"
 
 
 def _ratios(chosen: IndexSettings) -> dict[str, tuple[str, Window, list[Window]]]:
@@ -87,7 +89,8 @@ def fluorescence_indices(study: xr.Dataset, chosen: IndexSettings) -> dict[str, 
         for window in (*peaks.values(), *terms)
     }
     smoothing = smoothing_weights(emission, chosen.smooth) if chosen.smooth else None
-    weights = np.array([_region_weights(*axes, *limits).ravel() for limits in REGIONS.values()])
+    regions = _region_limits(study)
+    weights = np.array([_region_weights(*axes, *limits).ravel() for limits in regions.values()])
 
     eems, gaps = study["eem"].values, scatter_gaps(study)
     read = {window: np.full(len(eems), np.nan) for window in outside}
@@ -114,13 +117,16 @@ def fluorescence_indices(study: xr.Dataset, chosen: IndexSettings) -> dict[str, 
     smoothed_by = f", smoothed over {chosen.smooth:g} nm" if chosen.smooth else ""
     for name, (title, top, bottom) in ratios.items():
         divisor = f"({' + '.join(map(str, bottom))})" if len(bottom) > 1 else bottom[0]
+        total = np.sum([read[window] for window in bottom], axis=0)
+        faults = {_GAP: np.isnan(read[top] + total), "its denominator is not positive": total <= 0}
         reasons = filter(None, (outside[window] for window in (top, *bottom)))
         columns[name] = Column(
-            ratio(read[top], np.sum([read[window] for window in bottom], axis=0)),
+            ratio(read[top], total),
             f"{title}: {top} / {divisor} at ex/em in nm{smoothed_by}; no unit",
-            next(reasons, f"{_GAP}, or its denominator is not positive"),
+            next(reasons, "; or ".join(why for why, where in faults.items() if where.any())),
         )
-    return columns | _regional(study, volumes, areas, chosen.regional)
+    means = ratio(volumes, np.where(areas >= _COMPLETE * areas.max(axis=0), areas, 0))
+    return columns | _regional(regions, means, chosen.regional, unit)
 
 
 def _filled(eems: np.ndarray, emission: np.ndarray, gaps: np.ndarray) -> np.ndarray:
@@ -144,8 +150,22 @@ def _read(
     return np.trapezoid(values[:, :, 0], rows) if window.area else values.max(axis=(1, 2))
 
 
-def _clipped(axis: np.ndarray, limits: Limits) -> Limits:
-    return max(limits[0], axis[0]), min(limits[1], axis[-1])
+def _region_limits(study: xr.Dataset) -> dict[str, list[Limits]]:
+    """The regions within the wavelengths that most samples have; reversed limits mean none."""
+    eems, emission, excitation = (study[name].values for name in ("eem", "emission", "excitation"))
+    counts = np.zeros(eems.shape[1:], np.int32)
+    for eem in eems:
+        counts += eem == eem
+    counts *= emission[:, None] > excitation
+    usual = counts >= _MOST * counts.max()
+    axes = excitation[usual.any(axis=0)], emission[usual.any(axis=1)]
+    return {
+        name: [
+            (max(low, axis[0]), min(high, axis[-1]))
+            for (low, high), axis in zip(limits, axes, strict=True)
+        ]
+        for name, limits in REGIONS.items()
+    }
 
 
 def _region_weights(
@@ -154,8 +174,7 @@ def _region_weights(
     """The nm² of a region that each cell stands for. Emission below excitation has none."""
 
     def along(axis: np.ndarray, limits: Limits) -> np.ndarray:
-        low, high = _clipped(axis, limits)
-        points = nodes(axis, (low, max(low, high)))
+        points = nodes(axis, (limits[0], max(limits)))
         shares = np.nan_to_num(interpolate(np.eye(len(axis)), axis, points))
         return np.asarray(np.trapezoid(shares, points))
 
@@ -164,25 +183,19 @@ def _region_weights(
 
 
 def _regional(
-    study: xr.Dataset, volumes: np.ndarray, areas: np.ndarray, variant: str
+    regions: dict[str, list[Limits]], means: np.ndarray, variant: str, unit: str
 ) -> dict[str, Column]:
-    means = ratio(volumes, np.where(areas >= _COMPLETE * areas.max(axis=0), areas, 0))
-    unit, why = f"in {study['eem'].attrs.get('units', 'a.u.')}", _GAP
+    why = "too many of its cells are missing"
     if variant == "percent":
         means = 100 * ratio(means, means.sum(axis=1, keepdims=True))
-        unit, why = "in % of the sum of all five", "it needs all five regions"
+        unit, why = "% of the sum of all five", "it needs all five regions"
     columns = {}
-    for (name, limits), values in zip(REGIONS.items(), means.T, strict=True):
-        axes = study["excitation"].values, study["emission"].values
-        ex, em = (_clipped(axis, part) for axis, part in zip(axes, limits, strict=True))
+    for (name, (ex, em)), values in zip(regions.items(), means.T, strict=True):
         measured = ex[0] < ex[1] and em[0] < em[1]
         where = f" of ex {span(ex)} and em {span(em)} nm" if measured else ""
         columns[f"region_{name}"] = Column(
             values,
-            f"Region {name} of Chen et al. (variant {variant}): volume over area{where}; {unit}",
-            why
-            if measured
-            else f"it lies outside the data, which have ex {span(axes[0][[0, -1]].tolist())} and "
-            f"em {span(axes[1][[0, -1]].tolist())} nm",
+            f"Region {name} of Chen et al. (variant {variant}): volume over area{where}; in {unit}",
+            why if measured else "it lies outside the range of the data",
         )
     return columns

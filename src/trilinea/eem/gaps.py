@@ -36,7 +36,7 @@ def interpolate_gaps(study: xr.Dataset) -> xr.Dataset:
         )
         weight = down_weight + across_weight
         np.divide(down + across, weight, out=block, where=weight > 0)
-        count += np.count_nonzero(weight)
+        count += int(np.count_nonzero(weight))
     summary = (
         f"Filled {count / values.size:.1%} of the cells by shape-preserving interpolation along "
         "emission and excitation."

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from trilinea import parallel
+from trilinea.data.axes import as_study
 from trilinea.data.history import leave_out, left_out, record, step_record
 from trilinea.eem.absorbance import subtract_absorbance_baseline, subtract_absorbance_blank
 from trilinea.eem.calibration import to_raman_units
@@ -29,6 +30,7 @@ _MIN_OBSERVED = 0.25
 def correct(study: xr.Dataset | xr.DataArray, **settings: Any) -> xr.Dataset:
     """Correct a study: spectral, inner filter, blank, Raman units, dilution, cropping, scatter.
 
+    Further steps, such as smoothing and quinine units, run only if a setting asks for them.
     A step runs if the study has the files for it, and is not repeated if the history or the files'
     headers show it as done. A sample that lacks a file that others have is left out.
 
@@ -43,7 +45,7 @@ def correct(study: xr.Dataset | xr.DataArray, **settings: Any) -> xr.Dataset:
     A new dataset. `trilinea.history` lists its steps and their settings.
     """
     chosen = Corrections.parse(settings)
-    study = denormalize(study)
+    study = denormalize(as_study(study))
     eems = study["eem"].values
     if not len(eems):
         raise TrilineaError("the study has no samples")

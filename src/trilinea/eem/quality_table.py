@@ -93,16 +93,20 @@ def _inner_filter(study: xr.Dataset) -> Findings:
 
 def _missing(study: xr.Dataset, cells: np.ndarray) -> Findings:
     lost = np.isnan(study["eem"].values)
+    seen = ~lost & cells
     for region in blanked_regions(study):
         lost[region_cells(study, region)] = False
-    # What a whole study lacks was not measured, which is no sample's fault.
-    expected = cells & ~lost.all(axis=0) if len(lost) > 2 else cells
-    lost &= expected
-    counts = np.array([np.count_nonzero(sample) for sample in lost])
-    share = ratio(counts, expected.sum())
+    # What a whole study lacks was not measured, and neither were a sample's empty wavelengths.
+    cells = cells & seen.any(axis=0) if len(lost) > 2 else cells
+    expected = cells & seen.any(axis=2, keepdims=True) & seen.any(axis=1, keepdims=True)
+    counts, totals = (
+        np.array([np.count_nonzero(sample) for sample in mask])
+        for mask in (lost & expected, expected)
+    )
+    share = ratio(counts, totals)
     definition = (
-        f"Share of the cells outside scatter that are missing, in %; flagged over "
-        f"{100 * _MANY_MISSING:g}"
+        "Share of the cells outside scatter that are missing within the sample's own range, in %; "
+        f"flagged over {100 * _MANY_MISSING:g}"
     )
     columns = {"missing_percent": Column(100 * share, definition)}
     flags = {"many missing cells": share > _MANY_MISSING}
@@ -137,7 +141,7 @@ def _blanks(study: xr.Dataset) -> Findings:
     columns = {
         "blank_signal": Column(
             checks.signal,
-            f"95th percentile of the sample's blank outside scatter, in {unit}; flagged if far "
+            f"98th percentile of the sample's blank outside scatter, in {unit}; flagged if far "
             "above the other blanks, or above what clean water gives",
         ),
         "detection_limit": Column(
@@ -175,7 +179,7 @@ def _replicates(study: xr.Dataset, cells: np.ndarray, noise: np.ndarray) -> Find
         f"their signal; flagged over {100 * _DISAGREEMENT:g} if far above the noise and the "
         "study's usual difference"
     )
-    apart = (relative > max(_DISAGREEMENT, 3 * usual)) & (distance > 5 * noise)
+    apart = (relative > max(_DISAGREEMENT, 5 * usual)) & (distance > 5 * noise)
     columns = {"replicate_difference_percent": Column(100 * relative, definition)}
     return columns, {"differs from its replicates": apart}
 

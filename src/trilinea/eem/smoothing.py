@@ -114,7 +114,8 @@ def remove_spikes(study: xr.Dataset, threshold: float = 8.0) -> xr.Dataset:
     """Make spikes of one or two cells missing, up or down. Cut out scatter first.
 
     A spike departs from its scan's running median by `threshold` times the scan's noise, and by
-    far more than the cells beside it in the neighbouring scans do.
+    far more than the cells beside it in the neighbouring scans do. The two cells next to a gap
+    or an end cannot be judged.
     """
     study = as_study(study)
     Corrections.parse({"spike_threshold": threshold})
@@ -139,7 +140,7 @@ def _spikes(eems: np.ndarray, threshold: float) -> np.ndarray:
     a, b, c, d, e = (padded[:, shift : shift + eems.shape[1]] for shift in range(5))
     low, high = np.minimum, np.maximum
     of_five = _median(c, high(low(a, b), low(d, e)), low(high(a, b), high(d, e)))
-    excess = np.abs(c - np.where(np.isnan(of_five), _median(b, c, d), of_five))
+    excess = np.abs(c - of_five)
 
     bends = np.sort(np.abs(b - 2 * c + d), axis=1)
     middle = np.isfinite(bends).sum(axis=1, keepdims=True) // 2
@@ -149,8 +150,10 @@ def _spikes(eems: np.ndarray, threshold: float) -> np.ndarray:
 
     sample, row, column = (index[:, None, None] for index in np.nonzero(spikes))
     around = np.pad(excess, ((0, 0), (3, 3), (1, 1)))
-    beside = around[sample, row + np.arange(7)[:, None], column + np.array([0, 2])]
-    spikes[spikes] = excess[spikes] > _OVER_NEIGHBOURS * np.fmax.reduce(beside, (1, 2), initial=0)
+    nearby = np.fmax.reduce(around[sample, row + np.arange(7)[:, None], column + np.arange(3)], 1)
+    # A spike on a slope shifts the median of the cells beside it, which are no spikes themselves.
+    needed = nearby * [_OVER_NEIGHBOURS, 0.3, _OVER_NEIGHBOURS]
+    spikes[spikes] = excess[spikes] > np.fmax.reduce(needed, 1)
     return spikes
 
 

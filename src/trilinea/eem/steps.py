@@ -7,6 +7,7 @@ from trilinea.data.axes import as_study, within
 from trilinea.data.history import note, record, step_record
 from trilinea.data.metadata import numbers
 from trilinea.eem.eligibility import positive_numbers, refuse_after, scaled, select, with_eem
+from trilinea.eem.normalization import denormalize
 from trilinea.eem.settings import Corrections, Incomplete
 from trilinea.errors import TrilineaError
 from trilinea.settings import listing
@@ -21,7 +22,7 @@ def blank_rows(study: xr.Dataset) -> np.ndarray:
             "blanks need a labelled dimension blank_scan, and a coordinate blank_id that names "
             "each sample's"
         )
-    return study.indexes["blank_scan"].get_indexer(study["blank_id"].values)
+    return study.indexes["blank_scan"].get_indexer(study["blank_id"].to_index())
 
 
 def blank_owners(study: xr.Dataset) -> np.ndarray:
@@ -38,7 +39,8 @@ def subtract_blank(study: xr.Dataset, incomplete: Incomplete = "leave_out") -> x
     study, todo = select(study, "blank", "blank", blank_rows(study) >= 0, incomplete, skipped)
     if not todo.any():
         return study
-    refuse_after(study, "blank", "raman", "quinine", "dilution", "scatter", "normalize")
+    refuse_after(study, "blank", "raman", "quinine", "dilution", "scatter", "smooth")
+    study = denormalize(study)
     eems, blanks, rows = study["eem"].values, study["blank"].values, blank_rows(study)
     values = np.empty(eems.shape)
     for sample, row in enumerate(rows):
