@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from trilinea.data.history import left_out, step_record
+from trilinea.data.history import left_out, notes, step_record
 from trilinea.eem import raman_area, to_raman_units
 from trilinea.errors import TrilineaError
 
@@ -59,3 +59,14 @@ def test_a_sample_without_a_peak_is_left_out(build):
 
 def test_without_water_the_unit_stays(build):
     assert to_raman_units(build())["eem"].attrs["units"] == "a.u."
+
+
+def test_a_blank_far_from_350_draws_a_warning(build, water):
+    assert not notes(to_raman_units(build(ex=[345, 355], blank=water)))
+    assert "10 nm from 350" in notes(to_raman_units(build(ex=[340, 360], blank=water)))[0]["text"]
+
+
+def test_data_labelled_as_raman_units_are_not_divided_again(build, water):
+    study = build(blank=water, raman_area=5.0)
+    study["eem"].attrs["units"] = "RU"
+    assert to_raman_units(study).identical(study)

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from trilinea.data.history import left_out, notes
-from trilinea.eem import correct_inner_filter, correct_spectral
+from trilinea.eem import correct, correct_inner_filter, correct_spectral
 from trilinea.errors import TrilineaError
 
 
@@ -74,6 +74,7 @@ def test_dark_cells_are_missing_unless_the_cell_is_small(build):
     small = correct_inner_filter(study, excitation_path=0.15, emission_path=0.15)
     assert_allclose(small["eem"][0, -1, 0], 10 ** (2.5 * 0.15))
     assert not attention(small)
+    assert "over 2" not in attention(correct(study, excitation=(270, 400), scatter=False))
 
 
 def test_absorbance_is_extended_only_from_its_baseline_and_only_upwards(build):

@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from trilinea import load, save
 from trilinea.data.history import history, step_record
 from trilinea.eem import Corrections, correct, indices, normalize, quality
 from trilinea.errors import TrilineaError
@@ -155,3 +156,39 @@ def test_slow_modules_are_not_imported():
         "import sys, trilinea.eem; print({'scipy.interpolate', 'scipy.signal'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@given(st.integers(0, 2**32), st.sampled_from([0, 0.05, 0.7]), st.sampled_from(RUNS))
+def test_ragged_studies_give_tables_or_our_own_error(build, widths, seed, share, settings):
+    rng = np.random.default_rng(seed)
+
+    def ragged(*shape):
+        return np.where(rng.random(shape) < share, np.nan, rng.normal(1, 1, shape))
+
+    count, rows, columns = rng.integers(1, [6, 40, 20])
+    em = rng.uniform(250, 400) + np.cumsum(rng.uniform(1, 6, rows))
+    ex = 235 + 5 * np.cumsum(rng.integers(1, 4, columns))
+    study = build(
+        ragged(count, rows, columns),
+        em=em,
+        ex=ex,
+        blank=ragged(rng.integers(1, 5), rows, columns),
+        absorbance=ragged(count, 471) / 10,
+        raman_area=rng.uniform(1, 2, count),
+        replicate_group=rng.integers(0, 3, count),
+    )
+    try:
+        corrected = correct(study, **{"scatter": widths} | settings)
+    except TrilineaError:
+        corrected = study
+    for table in (indices(corrected), quality(corrected)):
+        assert table.index.tolist() == corrected["sample"].values.tolist()
+        assert not np.isinf(table.select_dtypes("number")).any(axis=None)
+
+
+def test_saved_data_give_the_same_tables(raw, widths, tmp_path):
+    corrected = correct(raw, scatter=widths, **EVERYTHING)
+    save(corrected, tmp_path / "corrected.nc")
+    loaded = load(tmp_path / "corrected.nc")
+    assert indices(loaded).equals(indices(corrected))
+    assert quality(loaded).equals(quality(corrected))

@@ -91,3 +91,9 @@ def test_the_odd_replicate_is_found(build, humic):
 def test_a_bare_tiny_eem_has_a_table(build, values):
     eem = build(values, 1, em=[400, 410], ex=[250, 260])["eem"].isel(sample=0, drop=True)
     assert quality(eem).columns.tolist() == ["signal_to_noise", "missing_percent", "flags"]
+
+
+def test_a_sample_kept_without_calibration_is_flagged(build, judge):
+    assert flagged(judge(build(raman_area=[5, np.nan]), incomplete="keep")) == {
+        "S2": "not calibrated"
+    }

@@ -5,7 +5,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from trilinea.data.axes import as_study, interpolate
-from trilinea.data.history import step_record
+from trilinea.data.history import note, step_record
 from trilinea.data.metadata import numbers
 from trilinea.eem.eligibility import in_units, scaled, select
 from trilinea.eem.raman_scans import STANDARD_EXCITATION, with_raman_excitation
@@ -15,6 +15,8 @@ from trilinea.errors import TrilineaError
 
 # Limits of the peak at excitation 350 nm, and whether the chord between them is taken off.
 VARIANTS = {"dreem2": (378, 424, True), "dreem0": (381, 426, True), "eemr": (371, 428, False)}
+# From further away, the peaks of the scans on either side straddle the limits.
+_FARTHEST = 5.0
 
 
 def peak_limits(excitation: float, variant: str) -> np.ndarray:
@@ -69,6 +71,11 @@ def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, float, str]:
     return np.where(areas > 0, areas, np.nan), excitation, " and ".join(origins)
 
 
+def in_raman_units(study: xr.Dataset) -> bool:
+    """Whether the history or the EEMs' unit shows the calibration as done."""
+    return bool(step_record(study, "raman")) or study["eem"].attrs.get("units", "").startswith("RU")
+
+
 def to_raman_units(
     study: xr.Dataset, variant: str = "dreem2", incomplete: Incomplete = "leave_out"
 ) -> xr.Dataset:
@@ -77,9 +84,10 @@ def to_raman_units(
     The area is the coordinate `raman_area` if there is one, or else comes from the sample's Raman
     scan, or else from its blank at 350 nm. A scan at another excitation gives another unit.
     """
-    study = with_raman_excitation(as_study(study))
-    if step_record(study, "raman") or step_record(study, "quinine"):
+    study = as_study(study)
+    if in_raman_units(study) or study["eem"].attrs.get("units") == "QSU":
         return study
+    study = with_raman_excitation(study)
     areas, excitation, origin = _areas(study, variant)
     skipped = "No Raman peak of water was found, so intensities stay in the instrument's units."
     study = study.assign_coords(raman_area=("sample", areas))
@@ -88,6 +96,13 @@ def to_raman_units(
         study = study.drop_vars("raman_area")
         return in_units(study, "RU") if step_record(study, "raman") else study
 
+    nearest = np.abs(study["excitation"].values - excitation).min()
+    if "blanks" in origin and nearest > _FARTHEST:
+        text = (
+            f"The blanks' nearest excitation is {nearest:.3g} nm from {excitation:g} nm, so their "
+            "Raman areas may be far too small. Give Raman scans, or areas in the log."
+        )
+        study = note(study, text, attention=True)
     factors = 1 / np.where(todo, study["raman_area"].values, 1.0)
     low, high = peak_limits(excitation, variant)
     units = "RU" if excitation == STANDARD_EXCITATION else f"RU{excitation:g}"

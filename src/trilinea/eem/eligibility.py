@@ -98,7 +98,8 @@ def with_eem(
     study: xr.Dataset, values: np.ndarray, step: str, summary: str, **settings: Any
 ) -> xr.Dataset:
     """`study` with new values for its EEMs, and the step in its history."""
-    return record(study.assign(eem=study["eem"].copy(False, values)), step, summary, **settings)
+    eem = study.variables["eem"].copy(False, values)
+    return record(study.assign(eem=eem), step, summary, **settings)
 
 
 def scaled(
@@ -115,4 +116,4 @@ def scaled(
 
 def in_units(study: xr.Dataset, units: str) -> xr.Dataset:
     """`study` with its EEMs labelled as being in `units`."""
-    return study.assign(eem=study["eem"].assign_attrs(units=units))
+    return study.assign(eem=study["eem"].assign_attrs(units=units).variable)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from trilinea.data.axes import as_study, interpolate
+from trilinea.data.axes import as_study, interpolate, within
 from trilinea.data.history import note
 from trilinea.data.metadata import numbers
 from trilinea.eem.absorbance import extended, per_cm
@@ -20,7 +20,7 @@ from trilinea.eem.eligibility import (
 from trilinea.eem.raman_scans import with_raman_excitation
 from trilinea.eem.settings import Corrections, Incomplete
 from trilinea.eem.steps import blank_owners
-from trilinea.settings import listing
+from trilinea.settings import Range, listing
 from trilinea.solvers.algebra import blocks
 
 # Both limits are on absorbance across the fluorometer's cell: twice the path to its centre.
@@ -108,10 +108,12 @@ def attenuations(
     return outgoing * emission_path, incoming * excitation_path
 
 
-def largest_factors(study: xr.Dataset, outgoing: np.ndarray, incoming: np.ndarray) -> np.ndarray:
+def largest_factors(
+    outgoing: np.ndarray, incoming: np.ndarray, emission: np.ndarray, excitation: np.ndarray
+) -> np.ndarray:
     """Each sample's largest inner-filter factor where emission lies above excitation."""
     beyond = np.fmax.accumulate(outgoing[:, ::-1], axis=1)[:, ::-1]
-    first = np.searchsorted(study["emission"].values, study["excitation"].values, "right")
+    first = np.searchsorted(emission, excitation, "right")
     shines = first < outgoing.shape[1]
     return 10 ** np.fmax.reduce(beyond[:, first[shines]] + incoming[:, shines], 1, initial=0)
 
@@ -124,6 +126,7 @@ def correct_inner_filter(
     excitation_path: float = 0.5,
     emission_path: float = 0.5,
     absorbance_undiluted: bool = False,
+    report_on: tuple[Range | None, Range | None] = (None, None),
 ) -> xr.Dataset:
     """Multiply by 10^(A(ex) x + A(em) y), with A the decadic absorbance per cm.
 
@@ -136,6 +139,7 @@ def correct_inner_filter(
     excitation_path, emission_path : x and y, the cm that light travels into and out of the
         fluorometer's cell; 0.5 for the centre of a 1 cm cell.
     absorbance_undiluted : whether absorbance was measured before the sample was diluted.
+    report_on : the emission and excitation ranges that warnings are about, if the rest will go.
     """
     study = as_study(study)
     geometry: dict[str, Any] = {
@@ -155,9 +159,13 @@ def correct_inner_filter(
     usable = [np.where(2 * part > MAX_ABSORBANCE, np.nan, part) for part in both]
     values = _times_outer(study["eem"].values, 10 ** usable[0], 10 ** usable[1])
 
-    relevant = study["emission"].values > study["excitation"].values[0]
-    used = np.hstack([both[0][:, relevant], both[1]])
-    largest = largest_factors(study, *usable)
+    emission, excitation = study["emission"].values, study["excitation"].values
+    rows, columns = within(emission, report_on[0]), within(excitation, report_on[1])
+    rows &= emission > excitation[columns].min(initial=np.inf)
+    used = np.hstack([both[0][:, rows], both[1][:, columns]])
+    largest = largest_factors(
+        usable[0][:, rows], usable[1][:, columns], emission[rows], excitation[columns]
+    )
     warnings = {
         "Absorbance does not cover all wavelengths, so cells beyond it are missing": (
             np.isnan(used).any(axis=1)

@@ -85,6 +85,7 @@ def _optics(study: xr.Dataset, chosen: Corrections, policy: Incomplete) -> xr.Da
             excitation_path=chosen.excitation_path,
             emission_path=chosen.emission_path,
             absorbance_undiluted=chosen.absorbance_undiluted,
+            report_on=(chosen.emission, chosen.excitation),
         )
     return subtract_blank(study, policy) if chosen.blank else study
 

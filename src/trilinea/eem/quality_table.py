@@ -15,6 +15,7 @@ from trilinea.eem.normalization import denormalize, noise_levels, sample_scales
 from trilinea.eem.optics import DOUBTFUL_FACTOR, attenuations, largest_factors
 from trilinea.eem.regions import blanked_regions, region_cells
 from trilinea.eem.scatter import signal_cells
+from trilinea.eem.smoothing import median_of_three
 from trilinea.solvers.algebra import blocks
 
 _WEAK = 3.0
@@ -74,7 +75,10 @@ def _inner_filter(study: xr.Dataset) -> Findings:
     if "absorbance" not in study:
         return {}, {}
     keys = ("path_length", "excitation_path", "emission_path", "absorbance_undiluted")
-    factors = largest_factors(study, *attenuations(study, *(setting_used(study, k) for k in keys)))
+    outgoing, incoming = attenuations(study, *(setting_used(study, key) for key in keys))
+    factors = largest_factors(
+        outgoing, incoming, study["emission"].values, study["excitation"].values
+    )
     supplied = has_spectrum(study, "absorbance")
     factors[~supplied] = np.nan
     applied = done_by_instrument(study, "inner_filter")
@@ -131,7 +135,8 @@ def _drift(study: xr.Dataset) -> Findings:
     )
     far = (relative > _DRIFT_FACTOR) | (relative < 1 / _DRIFT_FACTOR)
     columns = {"raman_drift_percent": Column(100 * (relative - 1), definition)}
-    return columns, {"unusual Raman area": far}
+    raw = np.isnan(areas) & bool(step_record(study, "raman")) & ~done_by_instrument(study, "raman")
+    return columns, {"unusual Raman area": far, "not calibrated": raw}
 
 
 def _blanks(study: xr.Dataset) -> Findings:
@@ -167,7 +172,7 @@ def _replicates(study: xr.Dataset, cells: np.ndarray, noise: np.ndarray) -> Find
     eems = study["eem"].values
     distance, size = np.full((2, len(noise)), np.nan)
     for members in sets:
-        values = eems[members][:, cells]
+        values = np.array([eems[member][cells] for member in members])
         centre = _median_of_rows(values)
         # The median of two lies halfway, which would halve their difference.
         distance[members] = sample_scales(values - centre) * (2 if len(members) == 2 else 1)
@@ -186,6 +191,10 @@ def _replicates(study: xr.Dataset, cells: np.ndarray, noise: np.ndarray) -> Find
 
 def _median_of_rows(values: np.ndarray) -> np.ndarray:
     """The median of what is there. `nanmedian` is ten times slower on a few long rows."""
+    if len(values) <= 3 and not np.isnan(values).any():
+        if len(values) == 2:
+            return values.mean(axis=0)
+        return median_of_three(*values)
     ordered = np.sort(values, axis=0)
     count = np.isfinite(values).sum(axis=0, keepdims=True)
     low, high = (np.take_along_axis(ordered, at, 0)[0] for at in ((count - 1) // 2, count // 2))

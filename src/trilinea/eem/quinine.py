@@ -8,7 +8,7 @@ import xarray as xr
 from trilinea.data.axes import as_study
 from trilinea.data.history import note, step_record
 from trilinea.data.metadata import numbers
-from trilinea.eem.calibration import to_raman_units
+from trilinea.eem.calibration import in_raman_units, to_raman_units
 from trilinea.eem.eligibility import in_units, positive_numbers, scaled, select
 from trilinea.eem.settings import Corrections, Incomplete
 from trilinea.errors import TrilineaError
@@ -37,7 +37,7 @@ def to_quinine_units(
     study = as_study(study)
     given = {"quinine_slope": slope, "quinine_series": series, "quinine_raman_area": raman_area}
     series = Corrections.parse({"calibration": "quinine", **given}).quinine_series
-    if step_record(study, "quinine"):
+    if study["eem"].attrs.get("units") == "QSU":
         return study
     origin = "a dilution series" if series else "the given slope" if slope else "the log's slopes"
     if slope := _slope_of(series) if series else slope:
@@ -54,7 +54,7 @@ def to_quinine_units(
     slopes = numbers(study, "quinine_slope")
     areas = np.full(len(slopes), raman_area or positive_numbers(study, "quinine_raman_area"))
     own = numbers(study, "raman_area")
-    if step_record(study, "raman") and (np.isnan(areas) & np.isnan(own)).all():
+    if in_raman_units(study) and (np.isnan(areas) & np.isnan(own)).all():
         raise TrilineaError("the EEMs are in Raman units already; give quinine_raman_area")
     if np.isnan(areas).any():
         if step_record(study, "integration_time"):
@@ -67,7 +67,7 @@ def to_quinine_units(
             "instrument is taken not to have drifted since."
         )
         study = note(study, text, attention=True)
-    elif np.isnan(own).all() and not step_record(study, "raman"):
+    elif not in_raman_units(study):
         raise TrilineaError("quinine_raman_area is given, but the samples have no Raman peak")
     factors = np.where(np.isnan(areas), numbers(study, "raman_area", 1.0), areas) / slopes
     drift = "without a correction for drift" if np.isnan(areas).any() else "through Raman units"

@@ -184,7 +184,7 @@ class IndexSettings(Settings):
         "mean", 'Regional integration as each region\'s "mean", or as "percent" of their sum.'
     )
     smooth: float | None = setting(
-        None, "Smooth emission over this many nm for the ratios; drEEM uses 21.", 21, gt=0
+        None, "Smooth emission over this many nm before taking ratios.", 21, gt=0
     )
     absorption_at: list[PositiveFloat] = setting(
         [254, 350, 440], "Wavelengths of the absorption coefficients, in nm."

@@ -139,7 +139,7 @@ def _spikes(eems: np.ndarray, threshold: float) -> np.ndarray:
     padded = np.pad(eems, ((0, 0), (2, 2), (0, 0)), constant_values=np.nan)
     a, b, c, d, e = (padded[:, shift : shift + eems.shape[1]] for shift in range(5))
     low, high = np.minimum, np.maximum
-    of_five = _median(c, high(low(a, b), low(d, e)), low(high(a, b), high(d, e)))
+    of_five = median_of_three(c, high(low(a, b), low(d, e)), low(high(a, b), high(d, e)))
     excess = np.abs(c - of_five)
 
     bends = np.sort(np.abs(b - 2 * c + d), axis=1)
@@ -157,5 +157,6 @@ def _spikes(eems: np.ndarray, threshold: float) -> np.ndarray:
     return spikes
 
 
-def _median(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+def median_of_three(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> np.ndarray:
+    """Cell by cell, and many times faster than sorting."""
     return np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
