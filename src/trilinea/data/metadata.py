@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from trilinea.data.axes import EEM_DIMS, SPECTRUM_DIMS
 from trilinea.errors import TrilineaError
 from trilinea.settings import did_you_mean
 
@@ -39,6 +40,11 @@ OWN_COLUMNS = (
     "scale",
     "replicate_set",
     "intensity_factor",
+)
+# Names that a study's own variables, dimensions and coordinates may take.
+RESERVED_NAMES = frozenset(
+    {*OWN_COLUMNS, *EEM_DIMS, *SPECTRUM_DIMS, *SPECTRUM_DIMS.values()}
+    | {"eem", "blank", "blank_scan", "component"}
 )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from trilinea.data.axes import EEM_DIMS
 from trilinea.errors import TrilineaError
 from trilinea.models.faults import component_names
+from trilinea.models.scoring import peak_heights
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,7 @@ class ImportedModel:
     info: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, factors: Sequence[ArrayLike], axes: Mapping[str, ArrayLike], **info: Any) -> Self:
+    def of(cls, factors: Sequence[ArrayLike], axes: Mapping[str, ArrayLike]) -> Self:
         """Check the matrices against their axes, sort the wavelengths, and move size to scores."""
         matrices = [np.array(factor, float) for factor in factors]
         labels = {dim: np.asarray(axis) for dim, axis in axes.items()}
@@ -55,7 +56,7 @@ class ImportedModel:
             dim: xr.Variable(dim, axis, {"units": "nm"} if dim in EEM_DIMS[1:] else {})
             for dim, axis in labels.items()
         }
-        return cls(matrices, variables, info)
+        return cls(matrices, variables)
 
     @classmethod
     def of_eems(
@@ -83,7 +84,7 @@ class ImportedModel:
     @property
     def fmax_(self) -> xr.DataArray:
         """Each component's highest intensity in each sample."""
-        heights = np.prod([factor.max(axis=0) for factor in self.factors_[1:]], axis=0)
+        heights = peak_heights(self.factors_[1:])
         return self._labelled(next(iter(self.axes_)), self.factors_[0] * heights).rename("fmax")
 
     def _labelled(self, dim: str, values: np.ndarray) -> xr.DataArray:
@@ -95,10 +96,14 @@ class ImportedModel:
         return f"<ImportedModel with {self.n_components} components ({sizes})>"
 
 
+def require_fitted(model: Any) -> None:
+    if not hasattr(model, "factors_"):
+        raise TrilineaError(f"expected a fitted model, but this {type(model).__name__} is not one")
+
+
 def eem_loadings(model: Any) -> dict[str, xr.DataArray]:
     """The emission and excitation loadings of a fitted or imported model, on ascending axes."""
-    if not hasattr(model, "factors_"):
-        raise TrilineaError(f"expected a fitted model, got an unfitted {type(model).__name__}")
+    require_fitted(model)
     if set(model.loadings_) != set(EEM_DIMS[1:]):
         raise TrilineaError(
             f"this format holds models of EEMs, but the modes are {', '.join(model.axes_)}; "

@@ -1,22 +1,35 @@
 """Save and load datasets and models as netCDF. Nothing in a file is ever run as code."""
 
-import json
+from collections.abc import Callable, Hashable, Mapping
 from os import PathLike
 from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from trilinea import __version__
 from trilinea.errors import ReadError, TrilineaError
+from trilinea.exchange import tagged_json
 from trilinea.exchange.atomic import replacing
-from trilinea.exchange.stored_models import dataset_to_parafac, parafac_to_dataset, plain
+from trilinea.exchange.reading import reading
+from trilinea.exchange.stored_models import dataset_to_parafac, parafac_to_dataset
 from trilinea.models import Parafac
 
 FORMAT_VERSION = 1
 _JSON = "json:"
 _UNNAMED = "data"
+_DURATION = "trilinea_duration"
+# Attributes with which netCDF readers would change the values.
+_DECODING_KEYS = {
+    "_FillValue",
+    "missing_value",
+    "scale_factor",
+    "add_offset",
+    "coordinates",
+    "dtype",
+}
 
 
 def save(thing: xr.Dataset | xr.DataArray | Parafac, path: str | PathLike[str]) -> None:
@@ -24,79 +37,78 @@ def save(thing: xr.Dataset | xr.DataArray | Parafac, path: str | PathLike[str]) 
     if isinstance(thing, Parafac):
         kind, dataset = "Parafac", parafac_to_dataset(thing)
     elif isinstance(thing, xr.DataArray):
-        kind = "DataArray" if thing.name else "unnamed DataArray"
-        dataset = thing.to_dataset(name=thing.name or _UNNAMED)
+        named = thing.name is not None and thing.name not in thing.coords
+        kind = "DataArray" if named else "unnamed DataArray"
+        dataset = thing.to_dataset(name=thing.name if named else _UNNAMED)
     elif isinstance(thing, xr.Dataset):
         kind, dataset = "Dataset", thing
     else:
         raise TrilineaError(
             f"cannot save a {type(thing).__name__}; give a dataset or a fitted model, then the path"
         )
-    stored = _translate(dataset, _escape_name, _escape_value)
-    stored.attrs |= {
+    stored = _rebuilt(dataset, _escape_name, _stored_variable)
+    stored.attrs = _stored_attributes(dataset.attrs) | {
         "trilinea_format": FORMAT_VERSION,
         "trilinea_type": kind,
         "trilinea_version": __version__,
     }
+    checksums = {
+        name: {"fletcher32": True, "chunksizes": _chunks(variable)}
+        for name, variable in stored.variables.items()
+        if variable.dtype.kind == "f" and variable.size > 1
+    }
     with replacing(path) as draft:
         try:
-            stored.to_netcdf(draft, engine="h5netcdf")
-        except (TypeError, ValueError) as error:
+            stored.to_netcdf(draft, engine="h5netcdf", encoding=checksums)
+        except (AttributeError, TypeError, ValueError) as error:
             raise TrilineaError(f"cannot save to {path}: {error}") from error
 
 
 def load(path: str | PathLike[str]) -> Any:
     """Read what `save` wrote: a dataset, a labelled array or a fitted model."""
-    try:
+    with reading(path, "a netCDF file that Trilinea saved"):
         stored = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
-    except FileNotFoundError:
-        raise ReadError(path, "there is no such file") from None
-    except (OSError, ValueError, KeyError, RuntimeError):
-        raise ReadError(path, "is damaged, or is not a netCDF file that Trilinea saved") from None
-    version, kind, writer = (
-        stored.attrs.pop(f"trilinea_{key}", None) for key in ("format", "type", "version")
-    )
-    if version is None:
-        raise ReadError(path, "was not saved by Trilinea; open it with xarray.open_dataset")
-    if version > FORMAT_VERSION:
-        raise ReadError(
-            path,
-            f"has format version {version}, from Trilinea {writer}; this release reads up to "
-            f"version {FORMAT_VERSION}. Upgrade Trilinea.",
+        version, kind, writer = (
+            stored.attrs.pop(f"trilinea_{key}", None) for key in ("format", "type", "version")
         )
-    dataset = _translate(stored, unquote, _unescape_value)
-    if kind == "Parafac":
-        return dataset_to_parafac(dataset)
-    if kind == "Dataset":
-        return dataset
-    (array,) = dataset.data_vars.values()
-    array.name = array.name if kind == "DataArray" else None
-    return array
+        if version is None:
+            raise ReadError(path, "was not saved by Trilinea; try trilinea.exchange.open_study")
+        if version > FORMAT_VERSION:
+            raise ReadError(
+                path,
+                f"has format version {version}, from Trilinea {writer}; this release reads up to "
+                f"version {FORMAT_VERSION}. Upgrade Trilinea.",
+            )
+        dataset = _rebuilt(stored, unquote, _restored_variable)
+        dataset.attrs = _restored_attributes(stored.attrs)
+        if kind == "Parafac":
+            return dataset_to_parafac(dataset)
+        if kind == "Dataset":
+            return dataset
+        if kind not in ("DataArray", "unnamed DataArray"):
+            raise ReadError(path, f"holds a {kind}, from Trilinea {writer}. Upgrade Trilinea.")
+        (array,) = dataset.data_vars.values()
+        array.name = array.name if kind == "DataArray" else None
+        return array
 
 
-def _translate(dataset: xr.Dataset, name: Any, value: Any) -> xr.Dataset:
-    """A copy with other names and attribute values, and with text as plain NumPy strings."""
+def _chunks(variable: xr.Variable) -> tuple[int, ...]:
+    """About a megabyte each, as HDF5 holds a whole chunk in memory to check it."""
+    rows = max(1, 2**17 * variable.shape[0] // variable.size)
+    return min(rows, variable.shape[0]), *variable.shape[1:]
 
-    def attributes(holder: Any) -> dict[str, Any]:
-        return {name(str(key)): value(item) for key, item in holder.attrs.items()}
 
-    def variables(group: Any) -> dict[str, xr.Variable]:
-        result = {}
-        for key, variable in group.items():
-            values = np.asarray(variable.values)
-            if values.dtype.kind in "OT" and all(
-                isinstance(v, str) or v != v or v is None for v in values.flat
-            ):
-                values = (
-                    np.where([isinstance(v, str) for v in values.flat], values.ravel(), "")
-                    .astype(str)
-                    .reshape(values.shape)
-                )
-            dims = [name(str(dim)) for dim in variable.dims]
-            result[name(str(key))] = xr.Variable(dims, values, attributes(variable))
-        return result
-
-    return xr.Dataset(variables(dataset.data_vars), variables(dataset.coords), attributes(dataset))
+def _rebuilt(
+    dataset: xr.Dataset,
+    rename: Callable[[str], str],
+    convert: Callable[[xr.Variable], tuple[np.ndarray, dict[str, Any]]],
+) -> xr.Dataset:
+    variables = {
+        rename(str(name)): xr.Variable([rename(str(dim)) for dim in v.dims], *convert(v))
+        for name, v in dataset.variables.items()
+    }
+    coords = {key: variables.pop(key) for key in (rename(str(name)) for name in dataset.coords)}
+    return xr.Dataset(variables, coords)
 
 
 def _escape_name(name: str) -> str:
@@ -104,21 +116,59 @@ def _escape_name(name: str) -> str:
     return quote(name, safe="")
 
 
+def _stored_variable(variable: xr.Variable) -> tuple[np.ndarray, dict[str, Any]]:
+    values, attributes = _plain_values(variable), _stored_attributes(variable.attrs)
+    if values.dtype.kind == "m":
+        return values.view(np.int64), attributes | {_DURATION: values.dtype.str}
+    return values, attributes
+
+
+def _restored_variable(variable: xr.Variable) -> tuple[np.ndarray, dict[str, Any]]:
+    values, attributes = _plain_values(variable), _restored_attributes(variable.attrs)
+    return values.view(attributes.pop(_DURATION, values.dtype)), attributes
+
+
+def _plain_values(variable: xr.Variable) -> np.ndarray:
+    """Objects and categories as numbers if they are, and else as text with "" for a gap."""
+    values = np.asarray(variable.values)
+    if values.dtype.kind not in "OT":
+        return values
+    cells = pd.Series(values.ravel(), dtype=object)
+    if pd.api.types.infer_dtype(cells) in ("integer", "floating", "mixed-integer-float"):
+        return pd.to_numeric(cells).to_numpy().reshape(values.shape)
+    if not cells.map(pd.api.types.is_scalar).all():
+        raise TrilineaError(f"cannot save the objects along {variable.dims}; use text or numbers")
+    return np.array(["" if pd.isna(cell) else str(cell) for cell in cells], str).reshape(
+        values.shape
+    )
+
+
+def _stored_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
+    return {_escape_key(key): _escape_value(value) for key, value in attributes.items()}
+
+
+def _escape_key(key: Hashable) -> str:
+    text = _escape_name(str(key))
+    return f"%{ord(text[0]):02X}{text[1:]}" if text in _DECODING_KEYS else text
+
+
 def _escape_value(value: Any) -> Any:
     if isinstance(value, str):
-        native = bool(value) and not value.startswith(_JSON)
-    else:
-        native = isinstance(value, int | float | np.number) and not isinstance(value, bool)
-        native |= (
-            isinstance(value, np.ndarray)
-            and value.ndim == 1
-            and value.size > 1
-            and value.dtype.kind in "if"
-        )
-    return value if native else _JSON + json.dumps(value, default=plain)
+        # A unit such as "days since 2020" would turn numbers into dates on loading.
+        dated = " since " in value and "\n" not in value and len(value) < 80
+        native = bool(value) and not value.startswith(_JSON) and not dated
+        return str(value) if native else _JSON + tagged_json.dumps(value)
+    native = isinstance(value, int | float | np.integer | np.floating) and not isinstance(
+        value, bool
+    )
+    return value if native else _JSON + tagged_json.dumps(value)
+
+
+def _restored_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
+    return {unquote(key): _unescape_value(value) for key, value in attributes.items()}
 
 
 def _unescape_value(value: Any) -> Any:
     if isinstance(value, str) and value.startswith(_JSON):
-        return json.loads(value.removeprefix(_JSON))
-    return value
+        return tagged_json.loads(value.removeprefix(_JSON))
+    return value.item() if isinstance(value, np.generic) else value

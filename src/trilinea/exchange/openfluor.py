@@ -55,7 +55,8 @@ def write_openfluor(model: Parafac | ImportedModel, path: str | PathLike[str], *
 
 def _known_about(model: Parafac | ImportedModel) -> dict[str, Any]:
     if isinstance(model, ImportedModel):
-        return dict(model.info)
+        # drEEM puts the name of the computer under "creator".
+        return {key: text for key, text in model.info.items() if key not in ("creator", "email")}
     return {
         "unit": model.fmax_.attrs["units"],
         "toolbox": f"Trilinea {__version__}",

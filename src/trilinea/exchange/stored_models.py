@@ -1,7 +1,6 @@
 """Fitted models as datasets. The names here are part of the file format."""
 
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ import xarray as xr
 from trilinea.diagnostics.influence import Limits
 from trilinea.errors import TrilineaError
 from trilinea.models import Parafac
-from trilinea.models.fitting import engine_for
 
 _SCALARS = (
     "sse",
@@ -24,14 +22,8 @@ _SCALARS = (
     "normalization",
     "history",
 )
-_STATISTIC = "sample_"
-
-
-def plain(value: Any) -> Any:
-    """What JSON should write for a value that it does not know."""
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    raise TrilineaError(f"cannot save a value of type {type(value).__name__}")
+# Names have a dot, as they share the dataset with metadata such as "scores" or "sample_size".
+_STATISTIC = "statistic."
 
 
 def parafac_to_dataset(model: Parafac) -> xr.Dataset:
@@ -40,28 +32,18 @@ def parafac_to_dataset(model: Parafac) -> xr.Dataset:
         raise TrilineaError("this model has not been fitted, so there is nothing to save")
     first, *others = model.axes_
     dataset = xr.Dataset(
-        {"fmax": model.fmax_} | {f"{d}_loadings": v for d, v in model.loadings_.items()}
+        {"model.fmax": model.fmax_} | {f"loadings.{d}": v for d, v in model.loadings_.items()}
     )
-    dataset["scores"] = (first, "component"), model.factors_[0]
-    dataset["observed_cells"] = others, model.mask_
-    dataset["sample_scale"] = first, model.scales_
+    dataset["model.scores"] = (first, "component"), model.factors_[0]
+    dataset["model.observed"] = others, model.mask_
+    dataset[f"{_STATISTIC}scale"] = first, model.scales_
     for column in model.samples_:
         dataset[f"{_STATISTIC}{column}"] = first, model.samples_[column].tolist()
 
     parameters = model.get_params(deep=False)
     if not isinstance(model.random_state, int | np.integer):
         parameters["random_state"] = None
-    if not isinstance(model.init, str):
-        parameters["init"] = [np.asarray(f) for f in getattr(model.init, "factors_", model.init)]
-    # JSON keys are text, so modes go by name.
-    shell = xr.DataArray(
-        np.broadcast_to(0.0, [len(f) for f in model.factors_]), model.axes_, list(model.axes_)
-    )
-    engine = engine_for(model, shell)
-    if model.fixed:
-        parameters["fixed"] = {shell.dims[mode]: values for mode, values in engine.fixed.items()}
-    if isinstance(model.constraints, dict):
-        parameters["constraints"] = [constraint.name for constraint in engine.constraints]
+    parameters["init"] = getattr(model.init, "factors_", model.init)
     described = {
         "modes": list(model.axes_),
         "parameters": parameters,
@@ -74,15 +56,14 @@ def dataset_to_parafac(dataset: xr.Dataset) -> Parafac:
     """The inverse of `parafac_to_dataset`."""
     model = Parafac(**dataset.attrs["parameters"])
     for name in _SCALARS:
-        value = dataset.attrs[name]
-        setattr(model, f"{name}_", value.item() if isinstance(value, np.generic) else value)
+        setattr(model, f"{name}_", dataset.attrs[name])
     first, *others = modes = dataset.attrs["modes"]
     model.axes_ = {dim: dataset[dim].variable.to_base_variable() for dim in modes}
     model.factors_ = [
-        dataset[name].values for name in ["scores", *(f"{d}_loadings" for d in others)]
+        dataset[name].values for name in ["model.scores", *(f"loadings.{d}" for d in others)]
     ]
-    model.fmax_ = dataset["fmax"]
-    model.mask_ = dataset["observed_cells"].values
+    model.fmax_ = dataset["model.fmax"].rename("fmax")
+    model.mask_ = dataset["model.observed"].values
     model.limits_ = Limits(**dataset.attrs["limits"])
     columns = {
         str(name).removeprefix(_STATISTIC): variable.values

@@ -124,10 +124,17 @@ def _stack_eems(
             f"{listing(names[padding.any(axis=1)])}."
         )
     study = xr.Dataset(
-        {"eem": (EEM_DIMS, cube, {"units": "a.u."})},
+        {"eem": (EEM_DIMS, cube, {"units": _units(measured["eem"], found)})},
         {"sample": names} | {dim: wavelength_axis(dim, axis) for dim, axis in grid.axes.items()},
     )
     return _with_blanks(study, entries, measured["blank"], grid)
+
+
+def _units(eems: Sequence[Measurement | None], found: Findings) -> str:
+    units = set(header_values(eems, "units", "a.u."))
+    if len(units) > 1:
+        found.attention.append(f"The EEM files give different units: {listing(sorted(units))}.")
+    return units.pop() if len(units) == 1 else "a.u."
 
 
 def _with_blanks(
@@ -144,7 +151,7 @@ def _with_blanks(
         blank_ids.append(labels.get(key, ""))
     if not distinct:
         return study
-    study["blank"] = ("blank_scan", *EEM_DIMS[1:]), grid.stack(distinct), {"units": "a.u."}
+    study["blank"] = ("blank_scan", *EEM_DIMS[1:]), grid.stack(distinct), study["eem"].attrs
     return study.assign_coords(blank_scan=list(labels.values()), blank_id=("sample", blank_ids))
 
 

@@ -6,15 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from trilinea.data.axes import EEM_DIMS, SPECTRUM_DIMS
-from trilinea.data.metadata import OWN_COLUMNS
+from trilinea.data.metadata import RESERVED_NAMES
 from trilinea.readers import parse_numbers
 from trilinea.settings import listing, recipe_line
 from trilinea.studies.entries import ROLES, Entry, Findings, spoken
 from trilinea.studies.headings import plain, resembles, unit_factor
 from trilinea.studies.log import Log
 
-_TAKEN = {*OWN_COLUMNS, *ROLES, *EEM_DIMS, *SPECTRUM_DIMS.values(), "blank_scan", "component"}
 # Most waters have under 40 mg/L of DOC, and over 40 µM.
 _MOST_MG_PER_LITRE = 40
 
@@ -33,7 +31,7 @@ def log_metadata(log: Log, entries: Sequence[Entry], found: Findings) -> dict[st
         elif role and role != "doc":
             columns[role] = _positive(log, role, cells, found) * (_unit(log, role) or 1)
         else:
-            columns[f"{heading} (log)" if heading in _TAKEN else heading] = _as_typed(cells)
+            columns[f"{heading} (log)" if heading in RESERVED_NAMES else heading] = _as_typed(cells)
     _report_lookalikes(log, found)
     return columns
 

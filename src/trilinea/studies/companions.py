@@ -94,7 +94,7 @@ def _namesakes(
     if not groups:
         return {}
     offers = _grouped(companions, lambda item: spelling(item.name))
-    choices = {}
+    choices: Choices = {}
     for name in groups.keys() & offers.keys():
         nearby = _grouped(offers[name], _place)
         for where, here in _grouped(groups[name], _place).items():
@@ -118,7 +118,7 @@ def _alone_together(samples: Sequence[Item], spare: Sequence[Item]) -> Choices:
 def _shared(samples: Sequence[Item], spare: Sequence[Item], own: Choices) -> Choices:
     """A blank serves the samples in its place and below; failing all that, any sample."""
     nearby = _grouped(spare, _place)
-    choices = {}
+    choices: Choices = {}
     for where, here in _grouped(samples, _place).items():
         outwards = (where[:depth] for depth in range(len(where), -1, -1))
         if items := next((nearby[outer] for outer in outwards if outer in nearby), None):

@@ -19,9 +19,7 @@ from trilinea.studies.names import Patterns, as_number, fold, role_of_folder
 from trilinea.studies.settings import StudySettings
 
 _RESULT_MARKS = {"summary.json", "recipe.toml"}
-_RESULT_TABLES = Patterns(
-    ["fmax.csv", "loadings_*.csv", "indices.csv", "quality.csv", "openfluor.txt", "results.xlsx"]
-)
+_RESULT_TABLES = Patterns(["fmax.csv", "loadings_*.csv", "openfluor.txt", "results.xlsx"])
 _NEVER_DATA = {".db", ".html", ".ini", ".ipynb", ".json", ".md", ".png", ".py", ".toml"}
 _SPOOL_BYTES = 8_000_000
 
@@ -75,7 +73,7 @@ class Folder:
         self.root, self.ignored, self._hints = root, Patterns(settings.ignore), settings.hints
         self.files = list(self._walk(found))
         self._spool = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
-        self._by_path: dict[tuple[PurePosixPath, tuple[str, ...]], Contents | ReadError] = {}
+        self._by_path: dict[tuple[PurePosixPath, str], Contents | ReadError] = {}
         self._blanks: dict[bytes, Contents] = {}
 
     def close(self) -> None:
@@ -118,7 +116,7 @@ class Folder:
         return self._read(path, {"kind": "absorbance"})
 
     def _read(self, path: PurePosixPath, hints: Mapping[str, Any], blank: bool = False) -> Contents:
-        key, file = (path, (repr(hints),) if hints else ()), self.root / path
+        key, file = (path, repr(hints)), self.root / path
         if key not in self._by_path:
             try:
                 self._by_path[key] = (

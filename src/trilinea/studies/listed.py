@@ -40,9 +40,8 @@ def listed_entries(log: Log, finder: Finder, items: Sequence[Item], found: Findi
     file_names = [_name_of_file(entry, files[entry.row or 0], known) for entry in entries]
     for entry, file_name in zip(entries, file_names, strict=True):
         # A spreadsheet saves the name 001 as 1, while 001.csv stays whole.
-        if not entry.name or fold(entry.name) != fold(file_name) != as_number(
-            file_name
-        ) == as_number(entry.name):
+        respelt = fold(entry.name) != fold(file_name)
+        if not entry.name or (respelt and as_number(entry.name) == as_number(file_name)):
             entry.name = file_name
         entry.measurement_of = measurement_of(entry.name)
 

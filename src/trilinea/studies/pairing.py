@@ -151,7 +151,7 @@ def _report_unreadable(
     unreadable: Sequence[ReadError], items: Sequence[Item], found: Findings
 ) -> None:
     damaged = {str(error.path): str(error) for error in _like_data(unreadable, items)}
-    found.problems += [text for text in damaged.values() if text not in found.problems[:50]]
+    found.problems += damaged.values()
     if damaged and items:
         line = recipe_line("data", "ignore", list(damaged))
         found.problems[-1] += f"\nTo pass over files that are not data, add {line}"

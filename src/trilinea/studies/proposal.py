@@ -98,7 +98,7 @@ def _replicate_groups(entries: Sequence[Entry], metadata: dict[str, np.ndarray])
     coords["measurement_of"] = ("sample", np.array(waters))
     groups = find_replicates(xr.Dataset(coords={"sample": waters, **coords})).groups
     _, first, sizes = np.unique(groups, return_index=True, return_counts=True)
-    return [entries[first[group]].name if sizes[group] > 1 else "" for group in groups]
+    return [entries[int(first[group])].name if sizes[group] > 1 else "" for group in groups]
 
 
 def _gaps(entries: Sequence[Entry]) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,7 @@ def with_header_facts(
         stated = np.array(header_values(measured[role], attribute, np.nan), float)
         given = logged.get(name, stated)
         if (differs := np.abs(given / np.where(stated > 0, stated, np.nan) - 1) > 0.01).any():
-            names = listing(entries[position].name for position in np.flatnonzero(differs))
+            names = listing(entry.name for entry in compress(entries, differs))
             found.attention.append(
                 f"The log's {spoken(name)} is used, though their files give another: {names}."
             )

@@ -1,0 +1,150 @@
+"""A study from loose arrays: those of an .npz or .mat file, or the fields of drEEM's struct."""
+
+import re
+from collections.abc import Mapping
+from itertools import permutations
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from trilinea.data.axes import EEM_DIMS
+from trilinea.data.history import note
+from trilinea.eem.bands import distances
+from trilinea.errors import TrilineaError
+from trilinea.exchange.building import build_study, declared, finish, with_absorbance, with_metadata
+from trilinea.exchange.hints import StudyHints
+from trilinea.readers.hints import checked
+from trilinea.settings import did_you_mean, listing
+
+Arrays = Mapping[str, np.ndarray]
+_AXIS = "_?(ax|axis|wave|wavelengths?|wl|nm)?"
+_NAMES = {
+    "cube": "x|eems?|data",
+    "emission": f"em(ission)?{_AXIS}",
+    "excitation": f"ex(citation)?{_AXIS}",
+    "names": "filelist|(sample_?)?names|samples?",
+    "absorbance": "abs(orbance)?",
+    "wavelength": "abs(orbance)?_?(wave|wavelengths?|wl|axis)|wavelengths?",
+    "units": "(intensity_?)?units?",
+}
+_STEPS_OF_UNITS = {"RU": "raman", "R.U.": "raman", "QSU": "quinine", "QSE": "quinine"}
+
+
+def study_from_arrays(arrays: Arrays, hints: StudyHints, origin: str) -> xr.Dataset:
+    """Find the EEMs, their axes and their companions by name. Nothing says what was corrected."""
+    study = unfinished_study(arrays, hints)
+    stated = _called(arrays, "units")
+    units = hints.units or (str(stated.item()) if stated is not None and stated.size == 1 else None)
+    if hints.done is not None:
+        return finish(study, origin, declared(hints.done), units)
+    done = {}
+    if "absorbance" in study:
+        done["inner_filter"] = "The inner-filter effect is taken as corrected before the import."
+    if units in _STEPS_OF_UNITS:
+        done[_STEPS_OF_UNITS[units]] = f"The file gives its unit as {units}."
+    if _scatter_is_cut(study):
+        done["scatter"] = "Scatter had been cut out before the import."
+    text = "The file does not say how its EEMs were corrected. They are taken as corrected"
+    text += "." if "scatter" in done else " for all but scatter."
+    text += " If they are not, list what was done in the hint `done`." * ("absorbance" in study)
+    return note(finish(study, origin, done, units), text, attention=True)
+
+
+def unfinished_study(arrays: Arrays, hints: StudyHints) -> xr.Dataset:
+    """The arrays as a study in the file's order of wavelengths, with no history."""
+    cube = _cube(arrays, hints.variable)
+    emission, excitation = (_axis(arrays, dim, getattr(hints, dim)) for dim in EEM_DIMS[1:])
+    cube = _oriented(cube, len(emission), len(excitation), hints.order)
+    names = _called(arrays, "names")
+    named = names is not None and names.size == len(cube)
+    study = build_study(cube, emission, excitation, _texts(names) if named else None)
+    absorbance, wavelengths = _called(arrays, "absorbance"), _called(arrays, "wavelength")
+    if absorbance is not None and wavelengths is not None and absorbance.size:
+        study = with_absorbance(study, absorbance, wavelengths)
+    used = "|".join([*_NAMES.values(), "i|nEx|nEm|nSample|trilinea_.*"])
+    columns = {
+        name: values.ravel()
+        for name, values in arrays.items()
+        if values.size == len(cube) == max(values.shape, default=0) > 1
+        and values.dtype.kind in "biufUM"
+        and not re.fullmatch(used, name, re.IGNORECASE)
+        and name
+        not in [hint for hint in (hints.emission, hints.excitation) if isinstance(hint, str)]
+    }
+    return with_metadata(study, columns)
+
+
+def _texts(names: Any) -> list[str]:
+    return [f"{n:.15g}" if isinstance(n, float) else str(n).strip() for n in names.ravel().tolist()]
+
+
+def _called(arrays: Arrays, role: str) -> np.ndarray | None:
+    return next((v for name, v in arrays.items() if re.fullmatch(_NAMES[role], name, re.I)), None)
+
+
+def _named(arrays: Arrays, name: str) -> np.ndarray:
+    if name not in arrays:
+        raise TrilineaError(
+            f"has no array {name!r}{did_you_mean(name, arrays)}; it has {listing(arrays, 20)}"
+        )
+    return arrays[name]
+
+
+def _cube(arrays: Arrays, variable: str | None) -> np.ndarray:
+    cubes = {name: values for name, values in arrays.items() if values.ndim == 3}
+    if variable:
+        cube = _named(arrays, variable)
+    elif len(cubes) == 1:
+        (cube,) = cubes.values()
+    elif (usual := _called(cubes or arrays, "cube")) is not None:
+        cube = usual
+    else:
+        found = listing((f"{name} {v.shape}" for name, v in (cubes or arrays).items()), 20)
+        raise TrilineaError(
+            f"say which array holds the EEMs with the hint `variable`; it has {found or 'none'}"
+        )
+    if cube.ndim not in (2, 3) or cube.dtype.kind not in "iuf":
+        raise TrilineaError(f"EEMs are numbers in two or three ways, not {cube.dtype} {cube.shape}")
+    return cube
+
+
+def _axis(arrays: Arrays, dim: str, hint: Any) -> np.ndarray:
+    if isinstance(hint, str) and " to " not in hint:
+        return _named(arrays, hint).ravel()
+    axis = _called(arrays, dim) if hint is None else checked({dim: hint}).axis(dim)
+    if axis is None:
+        raise TrilineaError(
+            f"has no {dim} axis. Give the hint `{dim}`: the name of one of its arrays "
+            f'({listing(arrays, 20)}), or wavelengths such as "240 to 450 by 5"'
+        )
+    return axis.ravel()
+
+
+def _oriented(
+    cube: np.ndarray, rows: int, columns: int, order: tuple[str, ...] | None
+) -> np.ndarray:
+    """Sample x emission x excitation, if that order fits, or else the only one that does."""
+    if cube.ndim == 2:  # one sample, or a row for each sample with emission running fastest
+        unfolded = cube.shape[1] == rows * columns
+        cube = cube.reshape(-1, columns, rows).swapaxes(1, 2) if unfolded else cube[None]
+    if order:
+        if set(order) != set(EEM_DIMS):
+            raise TrilineaError(f"the hint `order` must name each of {', '.join(EEM_DIMS)}")
+        return cube.transpose([order.index(dim) for dim in EEM_DIMS])
+    fitting = [p for p in permutations(range(3)) if cube.transpose(p).shape[1:] == (rows, columns)]
+    if len(fitting) > 1 and fitting[0] != (0, 1, 2):
+        raise TrilineaError(
+            f"the axes fit its shape {cube.shape} in several ways; give the hint `order`"
+        )
+    return cube.transpose(fitting[0]) if fitting else cube
+
+
+def _scatter_is_cut(study: xr.Dataset) -> bool:
+    """Whether the cells on the first Rayleigh and Raman lines are missing."""
+    emission = study["emission"].values
+    near = max(2.0, np.abs(np.diff(emission)).max(initial=0) / 2)
+    offsets = distances(emission, study["excitation"].values)
+    lines = (np.abs(offsets[band]) <= near for band in ("rayleigh1", "raman1"))
+    cells = [study["eem"].values[:, line] for line in lines if line.any()]
+    return bool(cells) and all(np.isnan(values).mean() > 0.8 for values in cells)

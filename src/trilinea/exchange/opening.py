@@ -1,0 +1,141 @@
+"""One way in for any file that holds a whole study, and one for any that holds a model."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from trilinea.data.axes import as_study
+from trilinea.errors import ReadError, TrilineaError
+from trilinea.exchange import aqualog2nc, dreem2, dreem_struct, matlab
+from trilinea.exchange.arrays import study_from_arrays
+from trilinea.exchange.hints import StudyHints
+from trilinea.exchange.imported import ImportedModel
+from trilinea.exchange.netcdf import load
+from trilinea.exchange.openfluor import read_openfluor
+from trilinea.exchange.reading import reading
+from trilinea.models import Parafac
+from trilinea.readers import source
+from trilinea.settings import listing
+
+STUDY_SUFFIXES = (".mat", ".nc", ".npz")
+
+
+def open_study(path: str | PathLike[str], **hints: Any) -> xr.Dataset:
+    """Read a study from one file: .mat, .npz, or netCDF from Trilinea or aqualog2nc.
+
+    The result has the layout that `load_study` gives, and a history of what had been done, so
+    that `correct` does nothing twice.
+
+    Parameters
+    ----------
+    **hints : needed only where the file does not say; the error then names the one to give.
+        `variable` is the array, struct or group with the EEMs; `emission` and `excitation` are the
+        names of arrays, or wavelengths; `order` lists the array's axes; `units` is the unit of
+        intensity; `done` lists the corrections that the EEMs have had.
+    """
+    file, given = Path(path), StudyHints.parse(hints, "hint ")
+    suffix = file.suffix.lower()
+    with reading(path, f"a {suffix} file"):
+        if suffix == ".npz":
+            return study_from_arrays(_npz_arrays(file), given, file.name)
+        if suffix == ".mat":
+            return _study_from_mat(file, given)
+        if suffix == ".nc":
+            return _study_from_netcdf(file, given)
+    raise ReadError(
+        path,
+        f"a study in one file ends in {' or '.join(STUDY_SUFFIXES)}. For an instrument's exports, "
+        "give their folder",
+    )
+
+
+def _npz_arrays(file: Path) -> dict[str, np.ndarray]:
+    arrays, pickled = {}, []
+    with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
+        for name in archive:
+            try:
+                arrays[name] = np.asarray(archive[name])
+            except ValueError as error:
+                if "allow_pickle" not in str(error):
+                    raise
+                pickled.append(name)
+    if pickled:
+        raise TrilineaError(
+            f"holds Python objects ({listing(pickled)}), which are never loaded, as they can run "
+            "code. Save them as numbers or, with astype(str), as text"
+        )
+    return arrays
+
+
+def _dataset_among(variables: dict[str, Any], wanted: str | None) -> dict[str, Any]:
+    """The fields of the drEEM dataset among a file's variables; none if there is none."""
+    structs = {name: matlab.fields(value) for name, value in variables.items()}
+    datasets = {name: found for name, found in structs.items() if {"X", "Em", "Ex"} <= set(found)}
+    if wanted is None and len(datasets) == 1:
+        return next(iter(datasets.values()))
+    if datasets and wanted not in variables:
+        raise TrilineaError(
+            f"choose one of its datasets with the hint `variable`: {listing(datasets)}"
+        )
+    return datasets.get(wanted or "", {})
+
+
+def _is_dreem2(dataset: dict[str, Any]) -> bool:
+    return "IFEcorrection" in matlab.fields(dataset.get("status"))
+
+
+def _study_from_mat(file: Path, hints: StudyHints) -> xr.Dataset:
+    variables = matlab.read_variables(file)
+    if dataset := _dataset_among(variables, hints.variable):
+        read = dreem2.study_from_object if _is_dreem2(dataset) else dreem_struct.study_from_struct
+        return read(dataset, hints, f"the drEEM dataset in {file.name}")
+    for name, value in list(variables.items()):
+        variables |= {f"{name}.{key}": item for key, item in matlab.fields(value).items()}
+    return study_from_arrays(matlab.plain_arrays(variables), hints, file.name)
+
+
+def _study_from_netcdf(file: Path, hints: StudyHints) -> xr.Dataset:
+    with xr.open_datatree(file, engine="h5netcdf", decode_timedelta=False) as tree:
+        if "trilinea_format" not in tree.attrs:
+            groups = {node.name or "/": node.to_dataset().load() for node in tree.subtree}
+            if counts := {
+                k: group for k, group in groups.items() if aqualog2nc.holds_counts(group)
+            }:
+                return aqualog2nc.study_from_counts(counts, hints, f"{file.name} (aqualog2nc)")
+            raise TrilineaError("was written neither by Trilinea nor by aqualog2nc")
+    if given := hints.model_dump(exclude_none=True):
+        raise TrilineaError(f"was saved by Trilinea, and so takes no hint `{next(iter(given))}`")
+    if isinstance(saved := load(file), Parafac):
+        raise TrilineaError("holds a model, not a study; a run's study is its corrected.nc")
+    return as_study(saved)
+
+
+def open_model(
+    path: str | PathLike[str], n_components: int | None = None, variable: str | None = None
+) -> Parafac | ImportedModel:
+    """Read a model from OpenFluor text, drEEM's .mat or spreadsheet, or Trilinea's netCDF.
+
+    `n_components` chooses among several models in a file, and `variable` among several datasets.
+    """
+    with reading(path, "a file with a PARAFAC model"):
+        models = {model.n_components: model for model in _models(Path(path), variable)}
+        if not models:
+            raise TrilineaError("holds no PARAFAC model")
+        if n_components not in models and (n_components is not None or len(models) > 1):
+            raise TrilineaError(f"give n_components as one of its ranks: {listing(sorted(models))}")
+        return models[n_components or next(iter(models))]
+
+
+def _models(file: Path, variable: str | None) -> list[Any]:
+    suffix = file.suffix.lower()
+    if suffix == ".nc":
+        return [saved] if isinstance(saved := load(file), Parafac) else []
+    if suffix == ".mat":
+        dataset = _dataset_among(matlab.read_variables(file), variable)
+        read = dreem2.models_from_object if _is_dreem2(dataset) else dreem_struct.models_from_struct
+        return read(dataset) if dataset else []
+    sheets = source.load(file, None)
+    return [read_openfluor(file)] if isinstance(sheets, str) else dreem2.models_from_sheets(sheets)
