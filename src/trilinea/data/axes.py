@@ -30,7 +30,7 @@ def as_study(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
             f"expected a study from load_study or a labelled EEM, got {type(data).__name__}"
         )
     if "eem" in data and "sample" not in data.dims:
-        data = data.assign(eem=data["eem"].expand_dims("sample"))
+        data = _as_one_sample(data)
     if "eem" not in data or set(data["eem"].dims) != set(EEM_DIMS):
         found = {name: variable.dims for name, variable in data.data_vars.items()}
         raise TrilineaError(f"expected a variable eem with dimensions {EEM_DIMS}, found {found}")
@@ -42,9 +42,24 @@ def as_study(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
         data = data.assign_coords(sample=np.arange(1, data.sizes["sample"] + 1))
     if data["sample"].dtype.kind != "U":
         data = data.assign_coords(sample=np.array([str(name) for name in data["sample"].values]))
+    for dim in EEM_DIMS[1:]:
+        if not data.indexes[dim].is_unique:
+            raise TrilineaError(f"the {dim} axis gives a wavelength twice")
     unsorted = [dim for dim in EEM_DIMS[1:] if not data.indexes[dim].is_monotonic_increasing]
     data = data.sortby(unsorted) if unsorted else data
     return data.assign(eem=data["eem"].transpose(*EEM_DIMS).astype(float, copy=False))
+
+
+def _as_one_sample(data: xr.Dataset) -> xr.Dataset:
+    """Selecting one sample takes the dimension off its spectra and metadata too."""
+    shared = {"blank": data["blank"].variable} if "blank" in data else {}
+    metadata = {
+        name: coordinate.variable.set_dims("sample")
+        for name, coordinate in data.coords.items()
+        if not coordinate.dims and name not in EEM_DIMS
+    }
+    own = data.drop_vars([*shared, *metadata])
+    return own.expand_dims("sample").assign(shared).assign_coords(metadata)
 
 
 def tolerance(axis: np.ndarray) -> float:

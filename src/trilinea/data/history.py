@@ -62,8 +62,8 @@ def _read(data: xr.Dataset | xr.DataArray, attribute: str) -> list[dict[str, Any
 
 
 def _append(data: Labelled, attribute: str, records: list[dict[str, Any]]) -> Labelled:
-    new = [json.dumps(item, ensure_ascii=False, default=_plain) for item in records]
-    lines = [data.attrs.get(attribute), *new]
+    lines: list[str] = [data.attrs.get(attribute, "")]
+    lines += [json.dumps(item, ensure_ascii=False, default=_plain) for item in records]
     return data.assign_attrs({attribute: "\n".join(filter(None, lines))}) if records else data
 
 

@@ -38,6 +38,7 @@ OWN_COLUMNS = (
     "saturated",
     "measurement_of",
     "scale",
+    "raman_error",
     "replicate_set",
     "intensity_factor",
 )

@@ -57,7 +57,7 @@ def unfinished_study(arrays: Arrays, hints: StudyHints) -> xr.Dataset:
     emission, excitation = (_axis(arrays, dim, getattr(hints, dim)) for dim in EEM_DIMS[1:])
     cube = _oriented(cube, len(emission), len(excitation), hints.order)
     names = _called(arrays, "names")
-    named = names is not None and names.size == len(cube)
+    named = names is not None and (names.size > 1 or len(cube) == 1)  # else it is a title
     study = build_study(cube, emission, excitation, _texts(names) if named else None)
     absorbance, wavelengths = _called(arrays, "absorbance"), _called(arrays, "wavelength")
     if absorbance is not None and wavelengths is not None and absorbance.size:

@@ -15,7 +15,6 @@ from trilinea.eem import denormalize
 from trilinea.errors import TrilineaError
 from trilinea.exchange import matlab
 from trilinea.exchange.arrays import study_from_arrays, unfinished_study
-from trilinea.exchange.atomic import replacing
 from trilinea.exchange.building import distinct_names
 from trilinea.exchange.hints import StudyHints
 from trilinea.exchange.imported import ImportedModel, eem_loadings
@@ -34,8 +33,6 @@ def write_dreem(
     With models, only the samples and wavelengths of the first are written. Absorbance is per cm.
     Blanks and Raman scans have no place in the struct, so correct a study first.
     """
-    from scipy.io import savemat  # slow to import, and seldom needed
-
     study = denormalize(as_study(study))
     study = _as_modelled(study, models[0]) if models else study
     struct = _dataset_fields(study)
@@ -50,18 +47,14 @@ def write_dreem(
     for heading, cells in metadata.items():
         headings[name := _field_name(str(heading), struct)] = heading
         numeric = cells.dtype.kind in "biuf"
-        struct[name] = cells.to_numpy(float) if numeric else _cell(cells.astype(str).tolist())
+        struct[name] = (
+            cells.to_numpy(float)[:, None] if numeric else _cell(cells.astype(str).tolist())
+        )
     records = {
         key: study.attrs[key] for key in ("history", "notes", "left_out") if key in study.attrs
     }
     struct[_RECORDS] = json.dumps({"attributes": records, "headings": headings})
-    with replacing(path) as draft, draft.open("wb") as file:
-        try:
-            savemat(file, {"data": struct}, long_field_names=True, oned_as="column")
-        except OSError:
-            raise
-        except Exception as error:  # SciPy's error for over 4 GB has no narrower base.
-            raise TrilineaError(f"cannot write {path}: {error}") from error
+    matlab.write_variables(path, {"data": struct})
 
 
 def _as_modelled(study: xr.Dataset, model: Parafac | ImportedModel) -> xr.Dataset:
@@ -87,12 +80,12 @@ def _dataset_fields(study: xr.Dataset) -> dict[str, Any]:
     count, rows, columns = study["eem"].shape
     struct = {
         "X": study["eem"].values,
-        "Ex": study["excitation"].values.astype(float),
-        "Em": study["emission"].values.astype(float),
+        "Ex": study["excitation"].values.astype(float)[:, None],
+        "Em": study["emission"].values.astype(float)[:, None],
         "nEx": float(columns),
         "nEm": float(rows),
         "nSample": float(count),
-        "i": np.arange(1.0, count + 1),
+        "i": np.arange(1.0, count + 1)[:, None],
         "filelist": _cell(study["sample"].values.tolist()),
         "IntensityUnit": study["eem"].attrs.get("units", "a.u."),
     }

@@ -5,12 +5,27 @@ from typing import Any
 
 import numpy as np
 
+from trilinea.errors import TrilineaError
+from trilinea.exchange.atomic import replacing
+
 
 def read_variables(path: str | PathLike[str]) -> dict[str, Any]:
     """The variables of a .mat file of any version, class objects included."""
     from matio import load_from_mat  # slow to import, and seldom needed
 
     return {k: v for k, v in load_from_mat(fspath(path)).items() if not k.startswith("__")}
+
+
+def write_variables(path: str | PathLike[str], variables: dict[str, Any]) -> None:
+    """Write a version 7 .mat file, with text in UTF-16 as MATLAB has it. A dict is a struct."""
+    from matio import save_to_mat
+    from matio.utils.matclass import MatWriteError
+
+    with replacing(path) as draft:
+        try:
+            save_to_mat(fspath(draft), variables, version="v7", do_compression=False)
+        except MatWriteError as error:
+            raise TrilineaError(f"cannot write {path}: {error}") from error
 
 
 def fields(value: Any) -> dict[str, Any]:

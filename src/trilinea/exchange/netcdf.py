@@ -144,24 +144,22 @@ def _plain_values(variable: xr.Variable) -> np.ndarray:
 
 
 def _stored_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:
-    return {_escape_key(key): _escape_value(value) for key, value in attributes.items()}
+    return {_escape_key(key, value): _escape_value(value) for key, value in attributes.items()}
 
 
-def _escape_key(key: Hashable) -> str:
+def _escape_key(key: Hashable, value: Any) -> str:
     text = _escape_name(str(key))
-    return f"%{ord(text[0]):02X}{text[1:]}" if text in _DECODING_KEYS else text
+    # A unit such as "days since 2020" would turn numbers into dates on loading.
+    decodes = text in _DECODING_KEYS or (text == "units" and "since" in str(value))
+    return f"%{ord(text[0]):02X}{text[1:]}" if decodes else text
 
 
 def _escape_value(value: Any) -> Any:
-    if isinstance(value, str):
-        # A unit such as "days since 2020" would turn numbers into dates on loading.
-        dated = " since " in value and "\n" not in value and len(value) < 80
-        native = bool(value) and not value.startswith(_JSON) and not dated
-        return str(value) if native else _JSON + tagged_json.dumps(value)
-    native = isinstance(value, int | float | np.integer | np.floating) and not isinstance(
-        value, bool
-    )
-    return value if native else _JSON + tagged_json.dumps(value)
+    if isinstance(value, str) and value and not value.startswith(_JSON):
+        return str(value)
+    if isinstance(value, float) or (type(value) is int and abs(value) < 2**63):
+        return value
+    return _JSON + tagged_json.dumps(value)
 
 
 def _restored_attributes(attributes: Mapping[Any, Any]) -> dict[str, Any]:

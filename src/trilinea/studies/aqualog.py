@@ -15,6 +15,7 @@ _ENDINGS = {
     "derived": r" - (?i:(Processed|Transmittance|.*Contour Plot|.*Raman Area).*)|PCT",
 }
 _PATTERNS = {role: re.compile(f"(.+?)[ _]?(?:{ending})") for role, ending in _ENDINGS.items()}
+_UNMISTAKABLE = re.compile(r"(?i:Waterfall Plot)|B\d+S\d")
 _QUEUE_POSITION = re.compile(r"B\d+S(?=\d)")
 
 
@@ -25,7 +26,10 @@ def aqualog_items(files: Sequence[PurePosixPath]) -> dict[PurePosixPath, Item]:
     the plots made from it, and is not used.
     """
     items = {path: item for path in files if (item := _item(path))}
-    if not any(item.role in ("eem", "processed") for item in items.values()):
+    roles = {item.role for item in items.values()}
+    # One ending alone, as in ASSEM.csv, may be chance.
+    certain = len(roles) > 1 or any(_UNMISTAKABLE.search(path.stem) for path in items)
+    if not certain or roles.isdisjoint({"eem", "processed"}):
         return {}
     raw = {(place(path), fold(item.name)) for path, item in items.items() if item.role == "eem"}
     raw_names, raw_places = {name for _, name in raw}, {where for where, _ in raw}

@@ -15,7 +15,7 @@ from trilinea.errors import ReadError, TrilineaError
 from trilinea.readers import SUFFIXES, read
 from trilinea.settings import listing
 from trilinea.studies.entries import EEM_ROLES, Findings, Source, spoken
-from trilinea.studies.names import Patterns, as_number, fold, role_of_folder
+from trilinea.studies.names import Patterns, as_number, fold, kind_of_name, role_of_folder
 from trilinea.studies.settings import StudySettings
 
 _RESULT_MARKS = {"summary.json", "recipe.toml"}
@@ -203,7 +203,7 @@ def holds_eems(contents: Contents) -> bool:
 
 def named_as_absorbance(path: PurePosixPath) -> bool:
     """Whether the file is called absorbance and nothing else, or lies in such a folder."""
-    return role_of_folder(path.with_suffix("") / "_") == "absorbance"
+    return "absorbance" in (role_of_folder(path), path.stem.isalpha() and kind_of_name(path.stem))
 
 
 def _are_scans(paths: list[PurePosixPath]) -> bool:

@@ -57,7 +57,7 @@ def replicate_number(name: str) -> int | None:
 
 
 @lru_cache(maxsize=1024)
-def _kind_of_folder(name: str) -> str | None:
+def kind_of_name(name: str) -> str | None:
     """Folders such as BlankEEMs and Abs1cm hold one kind; Crabs and "blank corrected" do not."""
     letters = {word for word in words(name) if not word.isdigit()}
     if not letters <= _KIND_WORDS:
@@ -67,12 +67,12 @@ def _kind_of_folder(name: str) -> str | None:
 
 def role_of_folder(path: PurePosixPath) -> str | None:
     """What the folders around a file say that it is; the innermost counts."""
-    return next(filter(None, map(_kind_of_folder, reversed(path.parts[:-1]))), None)
+    return next(filter(None, map(kind_of_name, reversed(path.parts[:-1]))), None)
 
 
 def place(path: PurePosixPath) -> tuple[str, ...]:
     """A file's folders, less those that only sort by kind: day1/abs and abs/day1 are one place."""
-    return tuple(fold(part) for part in path.parts[:-1] if not _kind_of_folder(part))
+    return tuple(fold(part) for part in path.parts[:-1] if not kind_of_name(part))
 
 
 class Patterns:
