@@ -149,9 +149,10 @@ def test_units_are_converted(lab, heading, name, expected):
 
 
 @pytest.mark.parametrize(
-    "lines", [("sample,DOC", ",uM", "a,10"), ("sample,DOC,DOC unit", "a,10,µM")]
+    "lines",
+    [("sample,DOC", ",uM", "a,10"), ("sample,DOC,DOC unit", "a,10,µM"), ("sample,DOC", "a,10 uM")],
 )
-def test_a_unit_outside_the_heading(lab, lines):
+def test_a_unit_elsewhere_than_in_the_heading(lab, lines):
     assert lab.eems("a.csv").text("log.csv", *lines).column("doc") == {"a": pytest.approx(0.12011)}
 
 
@@ -181,3 +182,26 @@ def test_exclusions_by_name_and_metadata(lab):
     study = lab.load(exclude=["A.csv", {"where": {"Depth": 2}, "reason": "deep"}])
     assert study["sample"].values.tolist() == ["c", "d"]
     assert left_out(study)[1] == {"sample": "b", "reason": "deep", "asked": True}
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "inf", "-2", "1:10", "10 %", "5 mL"])
+def test_a_dilution_that_is_no_factor_stops_the_load(lab, cell):
+    lab.eems("a.csv", "b.csv", "c.csv").text("log.csv", "id,dilution", f"a,{cell}", "b,1e1", "c,NA")
+    assert lab.problems().endswith(f"but line 2 has {cell!r}")
+
+
+def test_a_sample_named_like_a_blank_does_not_vanish(lab):
+    lab.eems("a.csv", "DI 3.csv", "mq.csv").text("log.csv", "file,blank", "a,mq")
+    assert "not used: DI 3.csv" in lab.attention()
+    lab.text("log.csv", "file,blank", "a,mq", "DI 3,mq")
+    assert list(lab.files("eem")) == ["a", "DI 3"]
+
+
+def test_a_table_of_numbered_samples_is_no_spectrum(lab):
+    lab.eems("401.csv", "402.csv").text("info.csv", "id,dilution", "401,2", "402,3", "403,1")
+    assert lab.column("dilution") == {"401": 2, "402": 3}
+
+
+def test_free_text_is_neither_a_log_nor_a_damaged_sample(lab):
+    lab.eems("a.txt").text("run log.txt", "started", "lamp on").text("README.txt", "Hello")
+    assert "README.txt, run log.txt" in lab.attention()

@@ -1,6 +1,7 @@
 """A log's columns as metadata: numbers in Trilinea's units, and the user's own as they are."""
 
 import json
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,6 +14,8 @@ from trilinea.studies.entries import ROLES, Entry, Findings, spoken
 from trilinea.studies.headings import plain, resembles, unit_factor
 from trilinea.studies.log import Log
 
+_QUANTITY = r"^([\d.,]+)\s*((?![eE][-+]?\d)(?:[^\W\d_]|×).*)$"
+_NOT_GIVEN = r"(n/?a|nan|none|-+)?"
 # Most waters have under 40 mg/L of DOC, and over 40 µM.
 _MOST_MG_PER_LITRE = 40
 
@@ -29,7 +32,7 @@ def log_metadata(log: Log, entries: Sequence[Entry], found: Findings) -> dict[st
         if role == "doc" and (doc := _doc(log, rows, found)) is not None:
             columns[role] = doc
         elif role and role != "doc":
-            columns[role] = _positive(log, role, cells, found) * (_unit(log, role) or 1)
+            columns[role] = _positive(log, rows, role, found)
         else:
             columns[f"{heading} (log)" if heading in RESERVED_NAMES else heading] = _as_typed(cells)
     _report_lookalikes(log, found)
@@ -44,12 +47,6 @@ def _as_typed(cells: pd.Series) -> np.ndarray:
     return values.to_numpy(float)
 
 
-def _unit(log: Log, role: str) -> float | None:
-    """The unit is in the heading, or in a row of its own below it."""
-    heading = log.columns[role]
-    return unit_factor(role, heading) or unit_factor(role, log.table[heading].iloc[0])
-
-
 def _unclear(cells: pd.Series) -> np.ndarray:
     """Which cells are no numbers. All of them, if it is their mixture that is unclear."""
     if parse_numbers(cells) is not None:
@@ -60,26 +57,41 @@ def _unclear(cells: pd.Series) -> np.ndarray:
     return unclear if parse_numbers(cells[~unclear]) is not None else (cells != "").to_numpy()
 
 
-def _numbers(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
-    unclear = _unclear(cells)
+def _quantities(log: Log, rows: pd.DataFrame, role: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """A column in Trilinea's unit, which cells are unusable, and whether any unit is stated.
+
+    The unit is in the cell, in a column such as "DOC unit", in the heading, or in a row below it.
+    """
+    heading = log.columns[role]
+    cells = rows[heading].str.lstrip("xX×") if role == "dilution" else rows[heading]
+    parts = cells.str.extract(_QUANTITY)
+    digits, units = parts[0].fillna(cells), parts[1].fillna("")
+    for other in log.meanings:
+        if re.fullmatch(f"{plain(heading)}units?", plain(other)):
+            units = units.where(units != "", rows[other])
+    digits.attrs = log.table.attrs
+    unclear = _unclear(digits)
     values = np.full(len(cells), np.nan)
-    values[~unclear] = parse_numbers(cells[~unclear])
-    return values, unclear | np.isinf(values)
+    values[~unclear] = parse_numbers(digits[~unclear])
+    usual = unit_factor(role, heading) or unit_factor(role, log.table[heading].iloc[0])
+    factors = {unit: unit_factor(role, unit) or np.nan for unit in set(units)} | {"": usual or 1.0}
+    values *= units.map(factors).to_numpy(float)
+    wrong = ~np.isfinite(values) & ~cells.str.fullmatch(_NOT_GIVEN, case=False).to_numpy(bool)
+    return values, wrong, bool(usual) or len(factors) > 1
 
 
 def _quoted(cells: pd.Series) -> str:
     return listing(dict.fromkeys(f"line {row} has {text!r}" for row, text in cells.items()))
 
 
-def _positive(log: Log, role: str, cells: pd.Series, found: Findings) -> np.ndarray:
-    digits = cells.str.strip("xX× ") if role == "dilution" else cells
-    digits.attrs = log.table.attrs
-    values, unclear = _numbers(digits)
-    if (wrong := unclear | (values <= 0)).any():
+def _positive(log: Log, rows: pd.DataFrame, role: str, found: Findings) -> np.ndarray:
+    cells = rows[log.columns[role]]
+    values, wrong, has_unit = _quantities(log, rows, role)
+    if (wrong := wrong | (values <= 0)).any():
         found.problems.append(
             f"{log.name}: {cells.name} must be a positive number, but {_quoted(cells[wrong])}"
         )
-    if role == "path_length" and not _unit(log, role) and (values >= 10).any():
+    if role == "path_length" and not has_unit and (values >= 10).any():
         found.attention.append(
             f"{cells.name} in {log.name} is taken as cm. If it is in mm, say so in its heading."
         )
@@ -87,32 +99,26 @@ def _positive(log: Log, role: str, cells: pd.Series, found: Findings) -> np.ndar
 
 
 def _doc(log: Log, rows: pd.DataFrame, found: Findings) -> np.ndarray | None:
-    """DOC in mg/L, or None if its unit is in doubt."""
+    """DOC in mg/L, or None if it is of no use. No correction needs it, so it stops nothing."""
     cells = rows[log.columns["doc"]]
-    values, unclear = _numbers(cells)
-    values[wrong := unclear | (values < 0)] = np.nan
-    if not np.isfinite(values).any():
+    values, wrong, has_unit = _quantities(log, rows, "doc")
+    values[wrong := wrong | (values < 0)] = np.nan
+    if wrong.any():
+        found.attention.append(
+            f"DOC is taken as unknown where {log.name} gives no usable number or unit: "
+            f"{_quoted(cells[wrong])}."
+        )
+    if np.isnan(values).all():
         return None
-    units = [heading for heading in log.meanings if plain(heading) in ("docunit", "docunits")]
-    if factor := _unit(log, "doc"):
-        values *= factor
-    elif units:
-        factors = {text: unit_factor("doc", text) or np.nan for text in set(rows[units[0]])}
-        wrong |= np.isfinite(values) & rows[units[0]].map(factors).isna().to_numpy()
-        values *= rows[units[0]].map(factors).to_numpy(float)
-    elif np.nanmedian(values) > _MOST_MG_PER_LITRE and cells.name not in log.declared:
+    if has_unit or cells.name in log.declared:
+        return values
+    if np.nanmedian(values) > _MOST_MG_PER_LITRE:
         found.attention.append(
             f"{cells.name} in {log.name} has no unit and is high for mg/L, so it is not used. Put "
             'the unit in its heading, as in "DOC (mg/L)" or "DOC (uM)".'
         )
         return None
-    else:
-        found.notes.append(f"{cells.name} in {log.name} has no unit, and is taken as mg/L.")
-    if wrong.any():
-        found.attention.append(
-            f"DOC is taken as unknown where {log.name} gives no number or unit: "
-            f"{_quoted(cells[wrong])}."
-        )
+    found.notes.append(f"{cells.name} in {log.name} has no unit, and is taken as mg/L.")
     return values
 
 
@@ -122,11 +128,12 @@ def _report_lookalikes(log: Log, found: Findings) -> None:
     for heading in log.dilution_headings():
         if heading == used or (used and log.table[heading].equals(log.table[used])):
             continue
+        key = json.dumps(heading, ensure_ascii=False)
         beside = f", beside {used!r}" if used else ""
         found.problems.append(
             f"{log.name}: the column {heading!r} may give a dilution{beside}.\n"
             'If it does, call it "dilution", and have no other such column.\n'
-            f'If not, add under [data]:  columns = {{ {_key(heading)} = "metadata" }}'
+            f'If not, add under [data]:  columns = {{ {key} = "metadata" }}'
         )
     for heading, role in log.meanings.items():
         like = None if role else resembles(heading)
@@ -135,10 +142,6 @@ def _report_lookalikes(log: Log, found: Findings) -> None:
                 f"The column {heading!r} in {log.name} is not used as {spoken(like)}, since its "
                 "heading or unit is not known."
             )
-
-
-def _key(heading: str) -> str:
-    return json.dumps(heading, ensure_ascii=False)
 
 
 def dilution_factors(

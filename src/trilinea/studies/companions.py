@@ -71,7 +71,7 @@ def pair_role(
 def _own(samples: Sequence[Item], companions: Sequence[Item]) -> Choices:
     """Pair by name, from the strictest spelling to the loosest."""
     choices: Choices = {}
-    for spelling in (fold, _bare, _loose):
+    for spelling in (str, fold, _bare, _loose):
         rest = [sample for sample in samples if sample not in choices]
         choices |= _namesakes(rest, _unclaimed(companions, choices), spelling)
     # Repeated scans of one water share what is named after the water.
@@ -135,7 +135,7 @@ def _report(choices: Choices, unused: Sequence[Item], role: str, found: Findings
         else:
             users[items[0].source] += 1
     found.problems += [
-        f"{listing(sample.source for sample in samples)}: the {spoken(role)} could be any of "
+        f"{listing(sample.source for sample in samples)}: the {spoken(role)} file could be any of "
         f"{listing(item.source for item in choices[samples[0]])}. Say which in the column "
         f'"{spoken(role)} file" of the sample table that `trilinea init` writes.'
         for samples in undecided.values()

@@ -55,4 +55,4 @@ class Findings:
 
 def spoken(role: str) -> str:
     """A role as a sentence has it."""
-    return "EEM" if role == "eem" else role.replace("_", " ")
+    return {"eem": "EEM", "raman": "Raman", "doc": "DOC"}.get(role, role.replace("_", " "))

@@ -15,7 +15,7 @@ _HEADINGS = {
     "emission_correction": f"em(ission)?corr(ection)?{_FILE}",
     "excitation_correction": f"ex(citation)?corr(ection)?{_FILE}",
     "sample": "sample|samplename|name",
-    "dilution": "(dil|dilution)(fact|factor)?(x|fold|times)?|df",
+    "dilution": "(dil|dilution)(fact|factor)?|df",
     "path_length": "(abs|absorbance)?(path|cell|cuvette)length",
     "integration_time": "int(egration)?time",
     "blank_integration_time": "blankint(egration)?time",
@@ -28,6 +28,7 @@ _CARBON = 12.011  # g/mol
 _SECONDS = {"s|sec|seconds": 1.0, "ms|msec": 1e-3}
 # Factors to cm, seconds and mg/L.
 _UNITS = {
+    "dilution": {"x|fold|times": 1.0},
     "path_length": {"cm": 1.0, "mm": 0.1, "m": 100.0},
     "integration_time": _SECONDS,
     "blank_integration_time": _SECONDS,
@@ -49,7 +50,7 @@ _RESEMBLING = {
 
 def plain(text: str) -> str:
     """Text without case, spaces or punctuation."""
-    return "".join(words(fold(text).replace("μ", "u").replace("¹", "1")))
+    return "".join(words(fold(text).replace("μ", "u").replace("¹", "1").replace("×", "x")))
 
 
 def meaning_of(heading: str) -> str | None:

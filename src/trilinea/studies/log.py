@@ -1,7 +1,8 @@
 """Sample logs: a table that names each sample's files, or only gives its metadata."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -67,48 +68,46 @@ class Log:
         ]
 
 
+Logs = dict[PurePosixPath, Log]
+
+
 def _unguarded(text: str) -> str:
     return _GUARD.sub("", text)
 
 
-def named_logs(
-    folder: Folder, settings: StudySettings, found: Findings
-) -> dict[PurePosixPath, Log]:
-    """The tables that are named like a log. A sample may be called "log pond" too."""
+def named_logs(folder: Folder, settings: StudySettings, found: Findings) -> Logs:
+    """The tables that are named like a log.
+
+    A sample may be called "log pond" too, and "run log.txt" may be free text.
+    """
     logs = {}
-    for path in folder.files:
-        if not _LOG_NAME.search(" ".join(words(path.stem))):
-            continue
+    for path in (path for path in folder.files if _LOG_NAME.search(" ".join(words(path.stem)))):
+        may_be_text = path.suffix.lower() == ".txt"
         try:
             log = Log(folder.root / path, str(path), settings.columns)
         except ReadError as error:
-            if not _holds_spectra(folder, path) and path.suffix.lower() != ".txt":
+            if not may_be_text and not _holds_spectra(folder, path):
                 found.problems.append(str(error))
             continue
-        if log.columns.keys() - {"absorbance", "raman", "blank"} or not _holds_spectra(
-            folder, path
-        ):
+        is_text = may_be_text and len(log.meanings) < 2
+        if _has_log_columns(log) or not (is_text or _holds_spectra(folder, path)):
             logs[path] = log
     return logs
 
 
-def logs_among(
-    folder: Folder, unreadable: Sequence[ReadError], settings: StudySettings
-) -> dict[PurePosixPath, Log]:
-    """The files that hold no spectra, but have a log's columns."""
+def logs_among(folder: Folder, paths: Iterable[PurePosixPath], settings: StudySettings) -> Logs:
+    """The files that have a log's columns, whatever their names."""
     logs = {}
-    for path in (PurePosixPath(error.path) for error in unreadable):
-        try:
-            log = Log(folder.root / path, str(path), settings.columns)
-        except ReadError:
-            continue
-        if log.dilution_headings() or (len(log.meanings) > 1 and _names_samples(log)):
-            logs[path] = log
+    for path in paths:
+        with suppress(ReadError):
+            if _has_log_columns(log := Log(folder.root / path, str(path), settings.columns)):
+                logs[path] = log
     return logs
 
 
-def _names_samples(log: Log) -> bool:
-    return not log.columns.keys().isdisjoint({"sample", "eem", "doc", "path_length"})
+def _has_log_columns(log: Log) -> bool:
+    telling = not log.columns.keys().isdisjoint({"sample", "eem", "doc", "path_length"})
+    return len(log.meanings) > 1 and (telling or bool(log.dilution_headings()))
 
 
 def _holds_spectra(folder: Folder, path: PurePosixPath) -> bool:

@@ -20,8 +20,11 @@ from trilinea.studies.listed import attach, keep_file_columns, listed_entries, s
 from trilinea.studies.log import Log, choose_log, logs_among, named_logs, recipe_log, report_unused
 from trilinea.studies.lookup import Finder
 from trilinea.studies.matching import match_rows
-from trilinea.studies.names import as_number, stem
+from trilinea.studies.names import as_number, role_of_folder, stem, words
 from trilinea.studies.settings import StudySettings
+
+_MOST_TABLES = 10
+_NOTES = {"readme", "note", "notes", "log", "license", "licence"}
 
 
 def pair(
@@ -63,7 +66,17 @@ def pair(
                 entry.sources[role] = paired[eem]
     for entry in entries:
         entry.sources |= {role: source for role, source in for_all.items() if source}
+    if "blank" in for_all or (log and "blank" in log.columns):
+        _report_spare_blanks(entries, spare, found)
     return entries, log
+
+
+def _report_spare_blanks(entries: Sequence[Entry], spare: Sequence[Item], found: Findings) -> None:
+    """A sample may be called "DI 3", and would otherwise vanish as a blank that nobody uses."""
+    used = {source for entry in entries for source in entry.sources.values()}
+    blanks = (item.source for item in spare if item.role == "blank" and item.source not in used)
+    if doubtful := [source for source in blanks if role_of_folder(source.path) != "blank"]:
+        found.attention.append(f"Taken for blanks, and not used: {listing(doubtful)}.")
 
 
 def _survey(
@@ -73,7 +86,10 @@ def _survey(
     troubles = Findings()
     logs = named_logs(folder, settings, troubles)
     items, unreadable = classify(folder, [path for path in folder.files if path not in logs])
-    others = logs_among(folder, unreadable, settings)
+    others = logs_among(folder, [PurePosixPath(error.path) for error in unreadable], settings)
+    # Samples numbered 401, 402, ... make a table of dilutions look like a spectrum.
+    lone = logs_among(folder, _lone_spectra(items), settings)
+    others |= {path: log for path, log in lone.items() if log.dilution_headings()}
     tables = [*logs.values(), *others.values()]
     try:
         log = recipe_log(folder, finder, settings)
@@ -92,6 +108,14 @@ def _survey(
         [item for item in items if str(item.source.path) not in skipped],
         [error for error in unreadable if str(error.path) not in skipped],
     )
+
+
+def _lone_spectra(items: Sequence[Item]) -> list[PurePosixPath]:
+    """Files of spectra with nothing of a sample's name in theirs, unless there are many."""
+    known = {word for item in items if item.role == "eem" for word in words(item.name)}
+    paths = dict.fromkeys(item.source.path for item in items if item.role == "absorbance")
+    lone = [path for path in paths if known.isdisjoint(words(stem(path)))]
+    return lone if len(lone) <= _MOST_TABLES else []
 
 
 def _recipe_files(
@@ -144,7 +168,12 @@ def _like_data(unreadable: Sequence[ReadError], items: Sequence[Item]) -> list[R
     if not any(item.role == "eem" for item in items):
         return list(unreadable)
     suffixes = {item.source.path.suffix.lower() for item in items}
-    return [error for error in unreadable if PurePosixPath(error.path).suffix.lower() in suffixes]
+    return [
+        error
+        for error in unreadable
+        if (path := PurePosixPath(error.path)).suffix.lower() in suffixes
+        and _NOTES.isdisjoint(words(path.stem))
+    ]
 
 
 def _report_unreadable(
