@@ -3,6 +3,8 @@ import pytest
 
 from trilinea.data.history import left_out
 from trilinea.data.replicates import find_replicates
+from trilinea.errors import StudyError
+from trilinea.studies import exclude_samples
 
 
 def test_a_log_names_files_in_any_case_with_any_path(lab):
@@ -205,3 +207,18 @@ def test_a_table_of_numbered_samples_is_no_spectrum(lab):
 def test_free_text_is_neither_a_log_nor_a_damaged_sample(lab):
     lab.eems("a.txt").text("run log.txt", "started", "lamp on").text("README.txt", "Hello")
     assert "README.txt, run log.txt" in lab.attention()
+
+
+def test_a_sample_is_not_lost_to_its_missing_namesake(lab):
+    lab.eems("a.csv", "b.csv").spectra("abs/b.csv").text("log.csv", "id,abs", "a,a.csv", "b,b.csv")
+    assert lab.files("absorbance") == {"a": None, "b": "abs/b.csv"}
+
+
+def test_exclusions_from_a_loaded_study(lab):
+    study = lab.eems("a.csv", "b.csv", "c.csv").text("log.csv", "name,depth", "b,2").load()
+    kept = exclude_samples(study, ["A", {"where": {"depth": 2}}])
+    assert kept["sample"].values.tolist() == ["c"]
+    assert [item["asked"] for item in left_out(kept)] == [True, True]
+    for exclude, cause in [("aa", "did you mean 'a'"), (["a", "b", "c"], "no sample is left")]:
+        with pytest.raises(StudyError, match=cause):
+            exclude_samples(study, exclude)

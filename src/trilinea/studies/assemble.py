@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from trilinea.data.axes import EEM_DIMS, SPECTRUM_DIMS, wavelength_axis
@@ -52,7 +53,8 @@ def load_study(
         entries, table = pair(files, chosen, found)
         if not entries:
             raise StudyError(found.problems or [no_samples(files, found)])
-        excluded = excluded_samples(chosen.exclude, entries, table, found)
+        rows = table.rows_of(entries) if table else pd.DataFrame(index=range(len(entries)))
+        excluded = excluded_samples(chosen.exclude, entries, rows, found)
         entries = [entry for entry in entries if entry.name not in excluded]
         without_file = {e.name: lacks_eem(e) for e in entries if "eem" not in e.sources}
         entries = [entry for entry in entries if entry.name not in without_file]

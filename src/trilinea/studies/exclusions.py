@@ -1,28 +1,43 @@
 """The samples that a recipe leaves out."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 
-from trilinea.data.metadata import find_column
-from trilinea.errors import TrilineaError
+from trilinea.data.history import leave_out, note
+from trilinea.data.metadata import as_labels, find_column, sample_table
+from trilinea.errors import StudyError, TrilineaError
 from trilinea.settings import did_you_mean
 from trilinea.studies.entries import Entry, Findings
-from trilinea.studies.log import Log
 from trilinea.studies.names import Patterns, as_number, fold
-from trilinea.studies.settings import Exclusion
+from trilinea.studies.settings import Exclusion, StudySettings
+
+
+def exclude_samples(study: xr.Dataset, exclude: Any) -> xr.Dataset:
+    """`study` without the samples that `exclude` gives, in the form of the [data] setting."""
+    entries, found = [Entry(str(name)) for name in study["sample"].values], Findings()
+    rows = sample_table(study).apply(as_labels)
+    reasons = excluded_samples(
+        StudySettings.parse({"exclude": exclude}).exclude, entries, rows, found
+    )
+    if len(reasons) == len(entries):
+        found.problems.append("exclude: no sample is left")
+    if found.problems:
+        raise StudyError(found.problems)
+    return note(leave_out(study, reasons, asked=True), *found.attention, attention=True)
 
 
 def excluded_samples(
-    exclusions: Sequence[Exclusion], entries: Sequence[Entry], log: Log | None, found: Findings
+    exclusions: Sequence[Exclusion], entries: Sequence[Entry], rows: pd.DataFrame, found: Findings
 ) -> dict[str, str]:
     """The reason for each sample that is to be left out. A name that matches none is a problem."""
     reasons: dict[str, str] = {}
     for exclusion in exclusions:
         names = _by_name(exclusion.samples, entries, found)
         if exclusion.where:
-            rows = log.rows_of(entries) if log else pd.DataFrame(index=range(len(entries)))
             chosen = _by_metadata(exclusion.where, rows, found)
             names += [entry.name for entry, match in zip(entries, chosen, strict=True) if match]
         for name in names:

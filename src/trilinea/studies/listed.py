@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import product
 from pathlib import PurePosixPath
 
 from trilinea.errors import TrilineaError
@@ -91,9 +92,9 @@ def attach(
                 entry.absent[role] = text
 
 
-def separate_roles(entry: Entry, folder: Folder) -> None:
+def separate_roles(entries: Sequence[Entry], folder: Folder) -> None:
     """Where a sample's files are namesakes and one is lost, another must not stand in for it."""
-    for role in COMPANION_ROLES:
+    for entry, role in product(entries, COMPANION_ROLES):
         eem = entry.sources.get("eem")
         if eem and entry.sources.get(role) == eem:
             no_sample = role_of_folder(eem.path) == role or not folder.could_be(eem.path, "eem")

@@ -43,8 +43,7 @@ def pair(
     if log and "eem" in log.columns:
         entries = listed_entries(log, finder, items, found)
         attach(entries, log, finder, roles, found)
-        for entry in entries:
-            separate_roles(entry, folder)
+        separate_roles(entries, folder)
         samples, spare = _claim(entries, items, unreadable, log, found)
     else:
         samples = [item for item in items if item.role == "eem"]
@@ -52,8 +51,10 @@ def pair(
         if log and entries:
             match_rows(entries, samples, log, found)
             attach(entries, log, finder, roles, found)
-        # A file that the log gives as a blank is no sample, whatever its name.
-        taken = {e.sources[role] for e in entries for role in roles if role in e.sources}
+            separate_roles(entries, folder)
+        # A file that the log gives as a blank is no sample, unless it has a row of its own.
+        taken = {entry.sources.get("blank") for entry in entries}
+        taken -= {entry.sources["eem"] for entry in entries if entry.row}
         entries = [entry for entry in entries if entry.sources["eem"] not in taken]
         samples = [item for item in samples if item.source not in taken]
         spare = [item for item in items if item.source not in taken]
