@@ -37,15 +37,18 @@ def one_study(seed):
         high = result.table.index[result.table["core_consistency"] >= threshold]
         row[f"core {threshold}"] = max(high, default=1)
 
-    model = result.models[rank]
-    planted = [
-        truth.emission.sel(emission=study["emission"]).values,
-        truth.excitation.sel(excitation=study["excitation"]).values,
-    ]
+    row["coverage"] = coverage(truth, study, result.models[rank])
+    # With the Raman areas known, nothing but the bootstrap and each sample's noise is on test.
+    known = trilinea.correct(truth.study.assign_coords(raman_area=("sample", truth.raman_area)))
+    row["areas known"] = coverage(truth, known, trilinea.Parafac(rank, n_jobs=1).fit(known))
+    return row
+
+
+def coverage(truth, study, model):
+    planted = [getattr(truth, dim).sel({dim: study[dim]}).values for dim in model.loadings_]
     order = match_components(planted, model.factors_[1:])
     lower, upper = trilinea.bootstrap(study, model).fmax.values[:, :, order]
-    row["coverage"] = np.mean((lower <= truth.fmax.values) & (truth.fmax.values <= upper))
-    return row
+    return 100 * np.mean((lower <= truth.fmax.values) & (truth.fmax.values <= upper))
 
 
 def main():
@@ -61,8 +64,9 @@ def main():
     right = table[rules].eq(table["rank"], axis=0).assign(studies=1)
     summary = right.groupby(table["rank"]).sum()
     summary.loc["all"] = right.sum()
-    summary["coverage %"] = 100 * table.groupby("rank")["coverage"].mean()
-    summary.loc["all", "coverage %"] = 100 * table["coverage"].mean()
+    for column in ("coverage", "areas known"):
+        summary[column] = table.groupby("rank")[column].mean()
+        summary.loc["all", column] = table[column].mean()
     print("Studies in which each rule gave the true rank, and coverage of 95 % intervals on Fmax:")
     print(summary.round(1).to_string())
     print("\nMisses:")

@@ -57,7 +57,8 @@ class Settings(BaseModel):
         similar = difflib.get_close_matches(key.lower(), {p[-1] for p in known}, 1)
         homes = [".".join(path) for path in known if [path[-1]] == similar]
         if homes:
-            return f"{where}: unknown setting; did you mean {difflib.get_close_matches(where, homes, 1, 0)[0]}?"
+            nearest = difflib.get_close_matches(where, homes, 1, 0)[0]
+            return f"{where or key}: unknown setting; did you mean {nearest}?"
         siblings = [path[-1] for path in known if list(path[:-1]) == parts[:-1]]
         return f"{where or key}: unknown setting; known here: {', '.join(siblings)}"
 

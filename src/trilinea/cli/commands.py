@@ -47,10 +47,10 @@ def demo(
         results, truth = starting.demo(out, jobs)
     say(f"Simulated {truth.study.sizes['sample']} samples, as Aqualog files in {out / 'raw'}.\n")
     _tell(results)
-    lowest = starting.recovery(results.model, truth).min(axis=None)
+    lowest = starting.recovery(results.model, truth).to_numpy().min()
     say(
-        f"\nThe truth: {truth.fmax.sizes['component']} components, which the model matches at a congruence of "
-        f"{lowest:.3f} or better, and a dye in {', '.join(truth.outliers)}."
+        f"\nThe truth: {truth.fmax.sizes['component']} components, which the model matches at a"
+        f" congruence of {lowest:.3f} or better, and a dye in {', '.join(truth.outliers)}."
     )
     say("For your own files: trilinea run FOLDER")
 

@@ -11,7 +11,7 @@ errors = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_w
 
 
 def say(text: str = "", style: str | None = None, console: Console = out) -> None:
-    """Print, in whatever the terminal can encode, and without the control codes of a file's name."""
+    """Print what the terminal can encode, and no control codes that a file's name may hold."""
     plain = "".join(
         character if character.isprintable() or character == "\n" else "?" for character in text
     )

@@ -29,10 +29,12 @@ def core_consistency(observed: Observations, factors: Sequence[ndarray]) -> floa
     # Orthonormal bases keep the normal equations well conditioned.
     bases = [np.linalg.qr(factor)[0] for factor in even]
     core = _least_squares_core(observed, bases)
-    if core is None or not core.any():
+    if core is None:
         return np.nan
     for mode, (factor, basis) in enumerate(zip(even, bases, strict=True)):
         core = mode_product(core, np.linalg.pinv(basis.T @ factor), mode)
+    if not core.any():
+        return np.nan
     misfit = core.copy()
     misfit[(np.arange(rank),) * ways] -= 1
     return float(100 * (1 - np.sum(misfit**2) / np.sum(core**2)))

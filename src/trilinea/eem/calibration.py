@@ -8,6 +8,7 @@ from trilinea.data.axes import as_study, interpolate
 from trilinea.data.history import note, step_record
 from trilinea.data.metadata import numbers
 from trilinea.eem.eligibility import in_units, scaled, select
+from trilinea.eem.normalization import noise_levels
 from trilinea.eem.raman_scans import STANDARD_EXCITATION, with_raman_excitation
 from trilinea.eem.settings import Incomplete
 from trilinea.eem.steps import blank_rows
@@ -43,10 +44,24 @@ def raman_area(
     return np.trapezoid(peak, grid) - chord
 
 
-def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, float, str]:
-    """Each sample's area, the excitation that they share, and where they came from."""
-    areas = numbers(study, "raman_area")
-    origins = ["the log"] * bool(np.isfinite(areas).any())
+def _area_and_error(
+    scans: np.ndarray, emission: np.ndarray, excitation: float, variant: str
+) -> np.ndarray:
+    """A row per scan: its area, and the standard error that the noise beside the peak gives it.
+
+    The chord hangs on two single points, so this is often the largest error in Fmax.
+    """
+    low, high = peak_limits(excitation, variant)
+    weights = raman_area(np.eye(len(emission)), emission, excitation, variant)
+    beside = (emission > (low + 3 * high) / 4) & (emission < high + 100)
+    errors = noise_levels(scans[:, beside]) * np.linalg.norm(weights)
+    return np.column_stack([raman_area(scans, emission, excitation, variant), errors])
+
+
+def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, np.ndarray, float, str]:
+    """Each sample's area and its error, the excitation that they share, and their origin."""
+    given = numbers(study, "raman_area")
+    origins = ["the log"] * bool(np.isfinite(given).any())
     excited_at = numbers(study, "raman_excitation")
     stated = np.unique(excited_at[np.isfinite(excited_at)])
     if len(stated) > 1:
@@ -55,20 +70,18 @@ def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, float, str]:
             "give different units; use scans of one kind, or set raman_excitation under [data]"
         )
     excitation = float(stated[0]) if len(stated) else STANDARD_EXCITATION
-    if "raman" in study and np.isnan(areas).any():
-        scans = raman_area(
-            study["raman"].values, study["raman_emission"].values, excitation, variant
-        )
-        areas = np.where(np.isnan(areas), scans, areas)
+    measured = np.full((len(given), 2), np.nan)
+    if "raman" in study and np.isnan(given).any():
+        scans, emission = study["raman"].values, study["raman_emission"].values
+        measured = _area_and_error(scans, emission, excitation, variant)
         origins.append("the Raman scans")
-    elif "blank" in study and np.isnan(areas).any() and "raman_file" not in study.coords:
+    elif "blank" in study and np.isnan(given).any() and "raman_file" not in study.coords:
         scans = interpolate(study["blank"].values, study["excitation"].values, excitation)[..., 0]
-        per_blank = np.append(
-            raman_area(scans, study["emission"].values, excitation, variant), np.nan
-        )
-        areas = np.where(np.isnan(areas), per_blank[blank_rows(study)], areas)
+        per_blank = _area_and_error(scans, study["emission"].values, excitation, variant)
+        measured = np.vstack([per_blank, [np.nan, np.nan]])[blank_rows(study)]
         origins.append("the blanks")
-    return np.where(areas > 0, areas, np.nan), excitation, " and ".join(origins)
+    areas, errors = np.where(np.isnan(given), measured.T, [given, 0 * given])
+    return np.where(areas > 0, areas, np.nan), errors, excitation, " and ".join(origins)
 
 
 def in_raman_units(study: xr.Dataset) -> bool:
@@ -83,17 +96,20 @@ def to_raman_units(
 
     The area is the coordinate `raman_area` if there is one, or else comes from the sample's Raman
     scan, or else from its blank at 350 nm. A scan at another excitation gives another unit.
+    The coordinate `raman_error` is the area's relative standard error, for intervals on Fmax.
     """
     study = as_study(study)
     if in_raman_units(study) or study["eem"].attrs.get("units") == "QSU":
         return study
     study = with_raman_excitation(study)
-    areas, excitation, origin = _areas(study, variant)
+    areas, errors, excitation, origin = _areas(study, variant)
     skipped = "No Raman peak of water was found, so intensities stay in the instrument's units."
-    study = study.assign_coords(raman_area=("sample", areas))
+    study = study.assign_coords(
+        raman_area=("sample", areas), raman_error=("sample", errors / areas)
+    )
     study, todo = select(study, "raman", "raman", np.isfinite(areas), incomplete, skipped)
     if not todo.any():
-        study = study.drop_vars("raman_area")
+        study = study.drop_vars(["raman_area", "raman_error"])
         return in_units(study, "RU") if step_record(study, "raman") else study
 
     nearest = np.abs(study["excitation"].values - excitation).min()

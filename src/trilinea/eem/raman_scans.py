@@ -30,7 +30,7 @@ def _excitation_of(scan: np.ndarray, axis: np.ndarray) -> float:
     # If another peak stands one Raman shift above the highest, the highest is Rayleigh scatter.
     centre = raman_emission(peak)
     before, top, after = interpolate(scan, axis, centre * np.array([0.96, 1, 1.04]))
-    rayleigh = top > 2 * max(before, after, np.nanmedian(np.abs(scan)))
+    rayleigh = top > 2 * max(before, after, 4 * np.nanmedian(np.abs(scan)))
     estimate = peak if rayleigh else raman_excitation(peak)
     usual = 5.0 * round(estimate / 5)
     return STANDARD_EXCITATION if abs(estimate - STANDARD_EXCITATION) <= 3 else usual

@@ -39,11 +39,12 @@ def peaks(spectrum: ndarray) -> tuple[ndarray, ndarray]:
     tops = np.flatnonzero((spectrum > padded[:-2]) & (spectrum >= padded[2:]))
     prominences = []
     for top in tops:
-        valleys = [0.0 if top == spectrum.argmax() else -np.inf]
-        for side in (spectrum[:top][::-1], spectrum[top + 1 :]):
-            if (higher := np.flatnonzero(side > spectrum[top])).size:
-                valleys.append(side[: higher[0] + 1].min())
-        prominences.append(spectrum[top] - max(valleys) if max(valleys) > -np.inf else 0.0)
+        # Of two equal peaks, the first counts as the higher.
+        higher = np.flatnonzero(spectrum[:top] >= spectrum[top])
+        valleys = [spectrum[higher[-1] : top].min()] if higher.size else []
+        higher = top + np.flatnonzero(spectrum[top:] > spectrum[top])
+        valleys += [spectrum[top : higher[0]].min()] if higher.size else []
+        prominences.append(spectrum[top] - max(valleys, default=0))
     order = np.argsort(prominences, kind="stable")[::-1]
     return tops[order], np.array(prominences)[order] / (spectrum.max() or 1)
 
@@ -51,7 +52,7 @@ def peaks(spectrum: ndarray) -> tuple[ndarray, ndarray]:
 def check_component(
     em: ndarray, emission: ndarray, ex: ndarray, excitation: ndarray
 ) -> list[Check]:
-    """All checks on one component, whose spectra are `emission` at `em` and `excitation` at `ex`."""
+    """All checks on the spectra `emission` at `em` and `excitation` at `ex`."""
     emission, excitation = (s / (np.abs(s).max() or 1) for s in (emission, excitation))
     steps = [_step(em, emission, "emission"), _step(ex, excitation, "excitation")]
     return [

@@ -16,12 +16,14 @@ from trilinea.validation.evidence import is_eem_model
 _MIN_PROMINENCE = 0.03
 _MIN_HEIGHT = 0.2
 _MAX_DISTANCE = 30.0  # nm
+# A classic peak may lie on a mere shoulder of the excitation, so emission counts for more.
+_LOOSE = 0.3
 
 
 def describe_components(model: Parafac) -> pd.DataFrame:
     """A row per component: its peaks in nm, the nearest classic peak, and a likely assignment.
 
-    Secondary peaks are in brackets, and "≤" or "≥" marks a maximum at the end of the measured range.
+    Secondary peaks are in brackets, and "≤" or "≥" marks a maximum at the end of the range.
     An assignment is the nearest of a few published positions for natural waters, if one is within
     30 nm. It is a hint for reading, and no identification.
     """
@@ -40,7 +42,9 @@ def describe_components(model: Parafac) -> pd.DataFrame:
         )
         # The band nearest the emission is the telling one, as nearly everything absorbs in the UVC.
         telling = max(absorbed[absorbed < emitted[0]], default=absorbed[0])
-        classic = min(CLASSIC_PEAKS, key=lambda peak: _distance(peak, [telling], emitted[0], ex[0]))
+        classic = min(
+            CLASSIC_PEAKS, key=lambda peak: _distance(peak, [telling], emitted[0], ex[0], _LOOSE)
+        )
         likely = min(ASSIGNMENTS, key=lambda known: _distance(known, absorbed, emitted[0], ex[0]))
         near = _distance(likely, absorbed, emitted[0], ex[0]) <= _MAX_DISTANCE
         rows.append(
@@ -75,7 +79,11 @@ def _label(maxima: ndarray, axis: ndarray) -> str:
 
 
 def _distance(
-    known: Position, excitation: Sequence[float] | ndarray, emission: float, shortest: float
+    known: Position,
+    excitation: Sequence[float] | ndarray,
+    emission: float,
+    shortest: float,
+    weight: float = 1.0,
 ) -> float:
     """How many nm separate a component from a published position."""
 
@@ -88,7 +96,7 @@ def _distance(
     absent = sum(
         min(outside(value, band) for value in excitation) > _MAX_DISTANCE for band in bands
     )
-    return float(np.hypot(found, outside(emission, known.emission)) + 5 * absent)
+    return float(np.hypot(weight * found, outside(emission, known.emission)) + 5 * absent)
 
 
 def relative_abundance(model: Parafac) -> pd.DataFrame:

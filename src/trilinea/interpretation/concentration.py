@@ -1,7 +1,7 @@
 """Concentrations from Fmax.
 
-PARAFAC gives an interferent a component of its own, so the standards need not contain it. They only
-have to be in the same model as the unknowns.
+PARAFAC gives an interferent a component of its own, so the standards need not contain it. They
+only have to be in the same model as the unknowns.
 """
 
 from collections.abc import Mapping
@@ -32,9 +32,9 @@ class Calibration:
     Attributes
     ----------
     table : by sample: `fmax`, the `known` concentration, the `found` one with its standard `error`
-        and 95 % limits, and whether it is `detected`.
+        and 95 % limits, whether it is `detected`, and whether the model `flagged` it.
     detection_limit : 3.3 times the standard error of a sample with none of the analyte. It includes
-        the scatter of the standards about the line, and noise as magnified by overlapping components.
+        the standards' scatter about the line, and noise as magnified by overlapping components.
     """
 
     component: str
@@ -106,6 +106,7 @@ def calibrate(
         "lower": found - line.t * errors,
         "upper": found + line.t * errors,
         "detected": found > limit,
+        "flagged": model.samples_["flagged"].to_numpy(),
     }
     name = model.get_feature_names_out()[index]
     return Calibration(
@@ -158,7 +159,7 @@ def _per_sample(given: Any, model: Parafac) -> ndarray:
 
 
 def _best_line(model: Parafac, known: ndarray, component: str | None) -> tuple[int, _Line, float]:
-    standards = np.isfinite(known)
+    standards = np.isfinite(known) & (model.samples_["status"] != "set aside").to_numpy()
     x, fmax = known[standards], model.fmax_.values[standards]
     if len(x) < _MIN_STANDARDS or np.ptp(x) == 0:
         raise TrilineaError(
@@ -174,9 +175,10 @@ def _best_line(model: Parafac, known: ndarray, component: str | None) -> tuple[i
     correlations = slopes * x.std() / np.where(spreads > 0, spreads, np.inf)
     index = int(correlations.argmax()) if component is None else names.index(component)
     if correlations[index] < (_MIN_CORRELATION if component is None else 1e-9):
+        subject = "no component follows" if component is None else f"{component} does not follow"
         raise TrilineaError(
-            f"{'no component follows' if component is None else component + ' does not follow'} the standards "
-            f"(r = {correlations[index]:.2f} for {names[index]}); check them, or the number of components"
+            f"{subject} the standards (r = {correlations[index]:.2f} for {names[index]}); check"
+            " them, or the number of components"
         )
     variance = np.sum((fmax[:, index] - intercepts[index] - slopes[index] * x) ** 2) / (len(x) - 2)
     return (

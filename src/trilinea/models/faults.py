@@ -25,7 +25,9 @@ def find_faults(solution: Solution, mask: np.ndarray, labelled: xr.DataArray) ->
     sizes = np.linalg.norm(solution.factors[0], axis=0)
     names = np.array(component_names(len(sizes)))
     if not solution.converged:
-        yield f"The best start had not converged after {solution.sweeps} iterations; raise max_iter."
+        yield (
+            f"The best start had not converged after {solution.sweeps} iterations; raise max_iter."
+        )
     if (dead := sizes <= _DEAD * sizes.max()).any():
         yield f"Dead components, which explain nothing: {listing(names[dead])}. Use fewer."
     overall = np.prod([tucker_congruence(factor, factor) for factor in solution.factors], axis=0)

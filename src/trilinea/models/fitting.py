@@ -74,7 +74,8 @@ def constraint_names(constraints: Any, dims: Sequence[Any]) -> list[str]:
         constraints = [first, *[constraints] * (len(dims) - 1)]
     if not isinstance(constraints, Sequence) or len(constraints) != len(dims):
         raise TrilineaError(
-            f"constraints must be one name, or one for each of the {len(dims)} modes; got {constraints!r}"
+            f"constraints must be one name, or one for each of the {len(dims)} modes; got"
+            f" {constraints!r}"
         )
     return ["none" if name is None else name for name in constraints]
 
@@ -97,7 +98,8 @@ def _loadings(values: Any, labelled: xr.DataArray, mode: int, rank: int) -> ndar
     matrix = matrix[:, None] if matrix.ndim == 1 else matrix
     if matrix.ndim != 2 or len(matrix) != length or matrix.shape[1] > rank:
         raise TrilineaError(
-            f"loadings for {dim} need {length} rows and at most {rank} columns, got shape {matrix.shape}"
+            f"loadings for {dim} need {length} rows and at most {rank} columns, got shape"
+            f" {matrix.shape}"
         )
     if not np.isfinite(matrix).all() or not matrix.any(axis=0).all():
         raise TrilineaError(f"loadings for {dim} must cover its whole range, and not be all zero")

@@ -145,7 +145,7 @@ class Parafac(TransformerMixin, BaseEstimator):
         """Score new samples, and say whether the model describes them.
 
         The table has a column of scores per component, the residual and the leverage with their
-        limits, `severity` (the larger ratio of statistic to limit), and `alarm` where that is over 1.
+        limits, `severity` (the larger ratio of statistic to limit), and `alarm` if that is over 1.
         """
         check_is_fitted(self)
         labelled = scoring.conform(X, self.axes_, self.corrections)

@@ -46,19 +46,20 @@ def as_labelled(
             values = np.ma.filled(values.astype(float, casting="same_kind", copy=False), np.nan)
         except (TypeError, ValueError) as error:
             raise TrilineaError(f"expected an array of real numbers: {error}") from None
-        data = xr.DataArray(
-            values, dims=[f"mode_{m}" if m else "sample" for m in range(values.ndim)]
-        )
+        dims = [f"mode_{mode}" if mode else "sample" for mode in range(values.ndim)]
+        data = xr.DataArray(values, list(zip(dims, map(np.arange, values.shape), strict=True)))
     if data.ndim < 3 or 0 in data.shape:
         raise TrilineaError(
-            f"expected an array of three or more ways with the samples first, got shape {data.shape}"
+            "expected an array of three or more ways with the samples first, got shape"
+            f" {data.shape}"
         )
-    if "sample" in data.dims:
+    if "sample" in data.dims[1:]:
         data = data.transpose("sample", ...)
     unlabelled = {
         dim: np.arange(size) for dim, size in data.sizes.items() if dim not in data.coords
     }
-    return data.assign_coords(unlabelled).astype(float, copy=False), study
+    data = data.assign_coords(unlabelled) if unlabelled else data
+    return data if data.dtype == float else data.astype(float), study
 
 
 @dataclass(frozen=True)

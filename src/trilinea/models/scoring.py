@@ -26,7 +26,7 @@ def statistics(
 ) -> dict[str, ndarray]:
     """Residual and leverage against their limits.
 
-    `known` are the normalised scores of the fitted samples, and `shapes` those of the samples to judge.
+    `known` are the normalised scores of the fitted samples, and `shapes` those to be judged.
     """
     # The triangular factor stands in for all the known scores.
     levers = np.sum((shapes @ np.linalg.pinv(np.linalg.qr(known, "r"))) ** 2, axis=1)

@@ -48,7 +48,7 @@ def eem(
     ax.set(xlabel=axis_title(across), ylabel=axis_title(up), facecolor=_GAP_COLOUR)
     bar = ax.figure.colorbar(mesh, ax=ax, pad=0.03)
     bar.set_label(data.attrs.get("units", "") if label is None else label, **verbatim())
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
     return ax
 
 

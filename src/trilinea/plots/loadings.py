@@ -80,7 +80,7 @@ def _mark(axis: Axes, loading: xr.DataArray, check: dict[Any, Any]) -> None:
 
 
 def split_half(result: "SplitHalf", ax: Any = None) -> np.ndarray:
-    """Every half's spectra, with the stretches where they disagree shaded. A panel per component."""
+    """Every half's spectra, shaded where they disagree. A panel per component."""
     weakest, unstable = result.weakest, result.unstable
     axes = panels(ax, len(weakest))
     for index, (axis, (name, congruence)) in enumerate(zip(axes, weakest.items(), strict=True)):

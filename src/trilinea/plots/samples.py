@@ -51,7 +51,7 @@ def leverage(model: "Parafac", ax: Any = None) -> np.ndarray:
         axes[0],
         np.flatnonzero(model.fitted_) + 1,
         table["leverage"],
-        table["flagged"],
+        table["leverage"] > model.limits_.leverage,
         table.index,
         table["leverage"],
     )

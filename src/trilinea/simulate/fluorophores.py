@@ -26,6 +26,7 @@ FLUOROPHORES = (
     Fluorophore("effluent", 422, 65, ((245, 30, 0.5), (358, 52, 1.0)), 0.35),
     Fluorophore("algal", 368, 58, ((232, 28, 0.9), (294, 36, 1.0)), 0.3),
 )
+_EDGE = 5.0  # nm
 FOREIGN = Fluorophore("dye", 548, 45, ((300, 45, 0.6), (430, 50, 1.0)), 0.15)
 
 
@@ -46,4 +47,9 @@ def spectra(
     absorbed = np.sum(
         [height * varied(excitation, *shape) for *shape, height in fluorophore.excitation], 0
     )
+    # Light is hardly emitted at a higher energy than it was absorbed at, so both spectra fall
+    # steeply where they meet.
+    meeting = (fluorophore.excitation[-1][0] + fluorophore.emission) / 2
+    emitted /= 1 + np.exp((meeting - emission) / _EDGE)
+    absorbed /= 1 + np.exp((excitation - meeting) / _EDGE)
     return emitted / emitted.max(), absorbed / absorbed.max()

@@ -31,6 +31,7 @@ class Simulation:
     emission: xr.DataArray
     excitation: xr.DataArray
     outliers: list[str]
+    raman_area: ndarray  # for each sample
 
 
 def simulate_study(
@@ -50,9 +51,9 @@ def simulate_study(
 
     Parameters
     ----------
-    n_components : from 1 to 8 fluorophores; `shuffle` draws them at random, not the commonest first.
+    n_components : from 1 to 8 fluorophores; the commonest, or with `shuffle` any.
     n_sites, replicates : how many independent waters, and how many bottles of each.
-    noise : in Raman units, at long excitation; it grows with the signal, and towards the ultraviolet.
+    noise : in Raman units; it grows with the signal, and towards the ultraviolet.
     outliers : how many samples are contaminated with a foreign dye.
     pure_waters : how many extra samples hold next to nothing.
     """
@@ -92,7 +93,8 @@ def simulate_study(
         for i, water in enumerate(waters)
     ]
     extras = [f"field-water-{number + 1}" for number in range(pure_waters)]
-    study = _measure(fluorescence, fmax.sum(axis=1), em, ex, noise, rng).assign_coords(
+    study, areas = _measure(fluorescence, fmax.sum(axis=1), em, ex, noise, rng)
+    study = study.assign_coords(
         sample=names + extras,
         measurement_of=("sample", waters + extras),
         source=("sample", [_SOURCES[kind] for kind in source] + ["control"] * pure_waters),
@@ -104,6 +106,7 @@ def simulate_study(
         xr.DataArray(emitted, {"emission": em, **components}),
         xr.DataArray(absorbed, {"excitation": ex, **components}),
         [names[sample] for sample in tainted],
+        areas,
     )
 
 
@@ -114,7 +117,7 @@ def _measure(
     ex: ndarray,
     noise: float,
     rng: np.random.Generator,
-) -> xr.Dataset:
+) -> tuple[xr.Dataset, ndarray]:
     count = len(fluorescence)
     day = np.arange(count) // _SAMPLES_A_DAY
     counts = _RAMAN_AREA * rng.lognormal(0, 0.08, day[-1] + 1)[:, None, None]
@@ -136,24 +139,24 @@ def _measure(
     slopes = rng.uniform(0.014, 0.02, (count, 1))
 
     def absorbance(wavelengths: ndarray) -> ndarray:
-        return 0.06 * colour[:, None] * np.exp(-slopes * (wavelengths - 254))
+        return 0.04 * colour[:, None] * np.exp(-slopes * (wavelengths - 254))
 
     turbidity = rng.lognormal(0.5, 0.5, (count, 1, 1))
     shade = 10 ** -((absorbance(em)[:, :, None] + absorbance(ex)[:, None, :]) / 2)
     eems = noisy((fluorescence + raman + turbidity * rayleigh) * shade, noise) * counts[day]
     # Labs take more time over a blank, as many samples depend on it.
     blanks = (
-        noisy(np.broadcast_to(raman + rayleigh, (len(counts), *raman.shape)), noise / 3) * counts
+        noisy(np.broadcast_to(raman + rayleigh, (len(counts), *raman.shape)), noise / 5) * counts
     )
     wavelength = np.arange(min(ex[0], em[0]), max(em[-1], 600) + 5, 5)
-    spectra_ = absorbance(wavelength) + rng.normal(0, 0.02 * noise, (count, len(wavelength)))
+    absorbed = absorbance(wavelength) + rng.normal(0, 0.02 * noise, (count, len(wavelength)))
     days = np.array([f"day {number + 1}" for number in range(len(counts))])
     axes = {"emission": em, "excitation": ex, "wavelength": wavelength}
-    return xr.Dataset(
+    study = xr.Dataset(
         {
             "eem": (EEM_DIMS, eems, {"units": "a.u."}),
             "blank": (("blank_scan", *EEM_DIMS[1:]), blanks, {"units": "a.u."}),
-            "absorbance": (("sample", "wavelength"), spectra_),
+            "absorbance": (("sample", "wavelength"), absorbed),
         },
         {name: wavelength_axis(name, values) for name, values in axes.items()}
         | {
@@ -162,3 +165,4 @@ def _measure(
             "applied": ("sample", ["spectral"] * count),
         },
     )
+    return study, counts[day].ravel()

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from trilinea.solvers import lanes
-from trilinea.solvers.algebra import leading_directions, mode_product, unfold
+from trilinea.solvers.algebra import khatri_rao, leading_directions, mode_product, unfold
 from trilinea.solvers.contraction import pack
 from trilinea.solvers.iteration import Target
 from trilinea.solvers.observations import Observations
@@ -29,8 +29,9 @@ class Compression:
         self.bases: dict[int, ndarray] = {}
         self.target = observed.target
         self._shape, self._rows = observed.shape, observed.rows
+        self._stray: tuple[ndarray, ...] = ()
         samples = observed.shape[0]
-        many_samples = samples >= 1.5 * (rank + _SPARE_DIRECTIONS)
+        many_samples = samples >= 1.25 * (rank + _SPARE_DIRECTIONS)
         if len(observed.patterns) > 1 and not (many_samples and self._share_mask(observed, rank)):
             return
 
@@ -55,6 +56,14 @@ class Compression:
             for mode, basis in self.bases.items()
             if len(basis) + len(factors[mode]) < self._shape[mode]
         }
+        if self._stray:
+            # Cells that equal the model pull it nowhere, just as gaps do.
+            _set_cells(
+                self._rows, self._stray, factors[0], khatri_rao([f.T for f in factors[1:]]).T
+            )
+            self.target = self.target._replace(
+                sum_of_squares=float(np.vdot(self._rows, self._rows))
+            )
         return self.target._replace(data=pack(self._core(bases), bases))
 
     def _core(self, bases: Mapping[int, ndarray]) -> ndarray:
@@ -77,8 +86,8 @@ class Compression:
             return False
         filled = self._rows = lanes.pad(observed.values)
         filled[:, np.flatnonzero(~common)] = 0
-        rows, columns = np.nonzero(stray[observed.pattern_of])
-        _fill(filled, rows, columns, rank)
+        self._stray = np.divmod(np.flatnonzero(stray[observed.pattern_of]), len(common))
+        _fill(filled, self._stray, rank)
         weights = pack(common.reshape(1, *observed.shape[1:]), {0: np.ones((1, len(filled)))})
         self.target = Target(self.target.data, weights, float(np.vdot(filled, filled)))
         return True
@@ -99,18 +108,23 @@ def _principal_directions(matrix: ndarray, rank: int) -> ndarray:
         count *= 2
 
 
-def _fill(matrix: ndarray, rows: ndarray, columns: ndarray, rank: int) -> None:
+def _fill(matrix: ndarray, cells: tuple[ndarray, ...], rank: int) -> None:
     """Fill the given cells from a low-rank fit.
 
     The rank grows step by step, or a large gap would become a component and never close.
     """
     basis = np.ones((len(matrix), 1))
     for size in range(1, rank + 2):
-        for _ in range(3):
+        for _ in range(2):
             basis = np.linalg.qr(dot_rows(combine_rows(basis.T, matrix), matrix).T)[0]
-            spectra = combine_rows(basis.T, matrix)
-            matrix[rows, columns] = sum(
-                score[rows] * spectrum[columns]
-                for score, spectrum in zip(basis.T, spectra, strict=True)
-            )
+            _set_cells(matrix, cells, basis.T, combine_rows(basis.T, matrix))
         basis = np.column_stack([basis, np.random.default_rng(size).standard_normal(len(matrix))])
+
+
+def _set_cells(
+    matrix: ndarray, cells: tuple[ndarray, ...], scores: ndarray, spectra: ndarray
+) -> None:
+    """Give the cells their values in `scores.T @ spectra`."""
+    rows, columns = cells
+    pairs = zip(scores, spectra, strict=True)
+    matrix[rows, columns] = sum(score[rows] * spectrum[columns] for score, spectrum in pairs)

@@ -13,7 +13,7 @@ from trilinea.solvers.lanes import WIDTH, load, spread, store
 
 NAMES = ("none", "nonnegative", "unimodal", "smooth")
 NONE, NONNEGATIVE, UNIMODAL, SMOOTH = range(len(NAMES))
-# Components are solved in turn under a shape; a second pass pays for itself in fewer sweeps.
+# Components are solved in turn under a shape; further passes pay for themselves in fewer sweeps.
 _SHAPE_PASSES = 3
 
 
@@ -42,7 +42,7 @@ class Constraint:
 
 
 class Shapes(NamedTuple):
-    """What fixed, unimodal and smooth loadings need. Plain fits pass None, and compile none of it."""
+    """What fixed, unimodal and smooth loadings need. Plain fits pass None and compile less."""
 
     fixed: ndarray  # by mode and component
     splines: tuple[shapes.Spline, ...]
@@ -94,7 +94,7 @@ def improve(
             return least_squares.gain(gram, rhs, factor, length)
         return _solve_around_fixed(gram, rhs, factor, length, mode, nonnegative, shaped, work)
     if not gently:
-        return least_squares.solve(gram, rhs, factor, length, nonnegative, work)
+        return least_squares.solve(gram, rhs, factor, length, nonnegative, len(factor), work)
     for a in range(len(factor)):
         least_squares.coordinate_optimum(gram, rhs, factor, length, a, nonnegative)
     return 0.0
@@ -152,7 +152,7 @@ def _solve_around_fixed(
                     store(gram, (pair, i), spread(0.0))
                 gain = gain + value * load(rhs, (a, i))
                 store(rhs, (a, i), spread(0.0))
-    free_gain = least_squares.solve(gram, rhs, factor, length, nonnegative, work)
+    free_gain = least_squares.solve(gram, rhs, factor, length, nonnegative, len(factor), work)
     for a in range(n):
         if shaped.fixed[mode, a]:
             for i in range(0, length, WIDTH):

@@ -18,13 +18,15 @@ from numpy import ndarray
 
 from trilinea.solvers import lanes
 from trilinea.solvers.lanes import WIDTH, load, spread, store, total
-from trilinea.solvers.products import multiply, multiply_transposed
+from trilinea.solvers.products import all_rows, first_rows_of, multiply, multiply_transposed
 
 
 class Tensor(NamedTuple):
     """A core, unfolded along one long mode (the lead), and its bases."""
 
     core: ndarray
+    first_rows: ndarray  # of the core
+    all_rows: ndarray  # the same for the bases
     order: ndarray  # the lead mode, the middle ones, and last the one that runs along lanes
     sizes: ndarray  # of the core, by mode
     lengths: ndarray  # of the tensor, by mode; a mode has a basis where the two differ
@@ -51,17 +53,27 @@ def pack(core: ndarray, bases: Mapping[int, ndarray], rows: ndarray | None = Non
     lengths = np.array([bases[m].shape[1] if m in bases else n for m, n in enumerate(sizes)])
     if rows is not None and len(rows) >= 2 * WIDTH:
         lead, *middle, last = order = list(range(core.ndim))
-        unfolded = rows
+        unfolded, first_rows = rows, all_rows(rows.shape[1])
     else:
         lead, last, *middle = np.argsort(-sizes, kind="stable").tolist()
         order = [lead, *middle, last]
         unfolded = lanes.pad(core.transpose(order).reshape(sizes[lead], -1))
+        first_rows = first_rows_of(unfolded)
     stacked = lanes.zeros(core.ndim, max(map(len, bases.values()), default=0), int(lengths.max()))
     for mode, basis in bases.items():
         stacked[mode, : len(basis), : basis.shape[1]] = basis
     digits = np.zeros((math.prod(sizes[middle]), core.ndim), np.int64)
     digits[:, middle] = np.indices(sizes[middle].tolist()).reshape(len(middle), len(digits)).T
-    return Tensor(unfolded, np.array(order), sizes, lengths, stacked, digits)
+    return Tensor(
+        unfolded,
+        first_rows,
+        all_rows(int(lengths.max())),
+        np.array(order),
+        sizes,
+        lengths,
+        stacked,
+        digits,
+    )
 
 
 def scratch_for(tensor: Tensor, rows: int) -> Scratch:
@@ -83,7 +95,7 @@ def set_factor(tensor: Tensor, scratch: Scratch, mode: int, factor: ndarray) -> 
     size, length = tensor.sizes[mode], tensor.lengths[mode]
     reduced = scratch.reduced[mode]
     if size < length:
-        multiply_transposed(factor, tensor.bases[mode], reduced, length, size)
+        multiply_transposed(factor, tensor.bases[mode], tensor.all_rows, reduced, length, size)
     else:
         for row in range(len(factor)):
             for i in range(0, length, WIDTH):
@@ -95,14 +107,14 @@ def set_factor(tensor: Tensor, scratch: Scratch, mode: int, factor: ndarray) -> 
 @lanes.inner_kernel
 def contract(tensor: Tensor, scratch: Scratch, mode: int, out: ndarray) -> None:
     """Contract every mode but `mode` with its factor. The padding of `out` becomes zero."""
-    core, order, sizes, lengths, bases, digits = tensor
+    core, first_rows, every_row, order, sizes, lengths, bases, digits = tensor
     reduced, partial, stale, others, result = scratch
     lead, last = order[0], order[-1]
     size, length, run_length = sizes[mode], lengths[mode], sizes[last]
     if size == length:
         result = out
     if mode != lead and stale[0]:
-        multiply(reduced[lead], core, partial, sizes[lead], core.shape[1])
+        multiply(reduced[lead], core, first_rows, partial, sizes[lead], core.shape[1])
         stale[0] = False
 
     for row in range(len(out)):
@@ -132,6 +144,6 @@ def contract(tensor: Tensor, scratch: Scratch, mode: int, out: ndarray) -> None:
                 result[row, i] = 0.0
 
     if mode == lead:
-        multiply_transposed(others, core, result, core.shape[1], size)
+        multiply_transposed(others, core, first_rows, result, core.shape[1], size)
     if size < length:
-        multiply(result, bases[mode], out, size, length)
+        multiply(result, bases[mode], every_row, out, size, length)

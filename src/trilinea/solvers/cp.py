@@ -166,13 +166,14 @@ class Engine:
 
 
 def solve_scores(observed: Observations, spectra: Sequence[ndarray], nonnegative: bool) -> ndarray:
-    """Each sample's least-squares scores on given spectra of unit length."""
+    """Each sample's least-squares scores on given spectra."""
     rank = spectra[0].shape[1]
     modes = [Constraint("nonnegative" if nonnegative else "none")]
     modes += [Constraint("none")] * len(spectra)
     alternation = Alternation(observed.target, modes, np.zeros((len(modes), rank), bool))
     start = [np.ones((rank, observed.shape[0])), *(spectrum.T for spectrum in spectra)]
-    return alternation.run(start, 0).factors[0].T * observed.scale
+    sizes = np.prod([np.linalg.norm(spectrum, axis=0) for spectrum in spectra], axis=0)
+    return alternation.run(start, 0).factors[0].T * observed.scale / np.where(sizes > 0, sizes, 1)
 
 
 def _same(first: Outcome, second: Outcome) -> bool:

@@ -23,8 +23,10 @@ from numba import extending, types
 from numba.core import cgutils, codegen
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+_ASKED_FOR = vars(numba.config)["CPU_FEATURES"]
+_FEATURES = codegen.get_host_cpu_features() if _ASKED_FOR is None else _ASKED_FOR
 # Two registers' worth, so that one hides the other's latency.
-WIDTH = 16 if "+avx512f" in (numba.config.CPU_FEATURES or codegen.get_host_cpu_features()) else 8
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 

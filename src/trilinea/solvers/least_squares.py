@@ -32,23 +32,29 @@ def pair_index(a: int, b: int) -> int:
 
 
 @lanes.inner_kernel
-def _slope(gram: ndarray, rhs: ndarray, solution: ndarray, a: int, i: int) -> Any:
+def _slope(gram: ndarray, rhs: ndarray, solution: ndarray, a: int, i: int, band: int) -> Any:
     """Row `a` of `r - Gx`, for the lanes that start at problem `i`."""
     slope = load(rhs, (a, i))
-    for b in range(len(solution)):
+    for b in range(max(a - band, 0), min(a + band + 1, len(solution))):
         slope = slope - load(gram, (pair_index(a, b), i)) * load(solution, (b, i))
     return slope
 
 
 @lanes.inner_kernel
 def solve(
-    gram: ndarray, rhs: ndarray, solution: ndarray, count: int, nonnegative: bool, work: ndarray
+    gram: ndarray,
+    rhs: ndarray,
+    solution: ndarray,
+    count: int,
+    nonnegative: bool,
+    band: int,
+    work: ndarray,
 ) -> float:
     """Solve the first `count` problems exactly, and return their `gain`.
 
     Non-negativity is by block principal pivoting, from the variables that are positive in
     `solution`. A variable held at zero gets an inverse pivot of zero in `G = L D L'`, which
-    drops it from the elimination with no branch.
+    drops it from the elimination with no branch. `G[a, b]` is zero where `a - b > band`.
     """
     n = len(solution)
     lower, unscaled, inverse, free = work, work[n + 1], work[n + 2], work[n + 3]
@@ -63,9 +69,10 @@ def solve(
             for a in range(n + 1):  # the right-hand side is eliminated as one more row
                 diagonal = load(gram, (pair + a, i)) if a < n else zero
                 pivot = diagonal
-                for b in range(a):
+                first = max(a - band, 0) if a < n else 0
+                for b in range(first, a):
                     entry = load(gram, (pair + b, i)) if a < n else load(rhs, (b, i))
-                    for k in range(b):
+                    for k in range(max(first, b - band), b):
                         entry = entry - load(unscaled, (k, 0)) * load(lower, (b, k, 0))
                     scaled = entry * load(inverse, (b, 0))
                     store(unscaled, (b, 0), entry)
@@ -80,7 +87,7 @@ def solve(
             lowest = one
             for a in range(n - 1, -1, -1):
                 value = load(lower, (n, a, 0))
-                for b in range(n - 1, a, -1):
+                for b in range(min(a + band, n - 1), a, -1):
                     value = value - load(lower, (b, a, 0)) * load(solution, (b, i))
                 store(solution, (a, i), value)
                 lowest = where_greater(value, zero, lowest, zero)
@@ -90,7 +97,7 @@ def solve(
             violations = zero
             for a in range(n):
                 target = load(rhs, (a, i))
-                slope = _slope(gram, rhs, solution, a, i)
+                slope = _slope(gram, rhs, solution, a, i, band)
                 was_free = load(free, (a, 0))
                 rounding = spread(1e-26) * target * target
                 rises = where_greater(slope * slope, rounding, one - was_free, zero)
@@ -120,7 +127,7 @@ def coordinate_optimum(
     zero = spread(0.0)
     for i in range(0, count, WIDTH):
         diagonal = load(gram, (pair_index(a, a), i))
-        value = load(solution, (a, i)) + _slope(gram, rhs, solution, a, i) / diagonal
+        value = load(solution, (a, i)) + _slope(gram, rhs, solution, a, i, len(solution)) / diagonal
         value = where_greater(diagonal, zero, value, zero)
         store(solution, (a, i), where_greater(value, zero, value, zero) if nonnegative else value)
 
@@ -131,6 +138,6 @@ def gain(gram: ndarray, rhs: ndarray, solution: ndarray, count: int) -> float:
     result = spread(0.0)
     for a in range(len(solution)):
         for i in range(0, count, WIDTH):
-            slope = _slope(gram, rhs, solution, a, i)
+            slope = _slope(gram, rhs, solution, a, i, len(solution))
             result = result + load(solution, (a, i)) * (load(rhs, (a, i)) + slope)
     return total(result)

@@ -1,21 +1,37 @@
-"""Matrix products whose left factor has only a few rows: one per component, or pair of them."""
+"""Matrix products whose left factor has only a few rows: one per component, or pair of them.
 
+The right factor comes with its `first_rows`, so that the products pass over its empty corner. Up to half
+of an EEM is zero, as nothing is emitted below the excitation.
+"""
+
+import numpy as np
 from numpy import ndarray
 
 from trilinea.solvers.lanes import WIDTH, kernel, load, pad, spread, store, total, zeros
 
 
+def first_rows_of(matrix: ndarray) -> ndarray:
+    """For each run of lanes along a padded `matrix`, the first row that holds anything there."""
+    return np.any(matrix.reshape(len(matrix), -1, WIDTH), axis=2).argmax(axis=0)
+
+
+def all_rows(columns: int) -> ndarray:
+    """First rows that pass over nothing."""
+    return np.zeros(-(-columns // WIDTH), np.int64)
+
+
 def combine_rows(thin: ndarray, matrix: ndarray) -> ndarray:
     """`thin @ matrix`."""
     out = zeros(len(thin), matrix.shape[1])
-    multiply(pad(thin), _in_lanes(matrix), out, *matrix.shape)
+    multiply(pad(thin), _in_lanes(matrix), all_rows(matrix.shape[1]), out, *matrix.shape)
     return out[:, : matrix.shape[1]]
 
 
 def dot_rows(thin: ndarray, matrix: ndarray) -> ndarray:
     """`thin @ matrix.T`."""
     out = zeros(len(thin), len(matrix))
-    multiply_transposed(pad(thin), _in_lanes(matrix), out, matrix.shape[1], len(matrix))
+    inner = matrix.shape[1]
+    multiply_transposed(pad(thin), _in_lanes(matrix), all_rows(inner), out, inner, len(matrix))
     return out[:, : len(matrix)]
 
 
@@ -24,8 +40,10 @@ def _in_lanes(matrix: ndarray) -> ndarray:
 
 
 @kernel
-def multiply(left: ndarray, right: ndarray, out: ndarray, inner: int, columns: int) -> None:
-    """`out[:, :columns] = left[:, :inner] @ right[:inner, :columns]`, and on through the padding."""
+def multiply(
+    left: ndarray, right: ndarray, first_rows: ndarray, out: ndarray, inner: int, columns: int
+) -> None:
+    """`out[:, :columns] = left[:, :inner] @ right[:inner, :columns]`, padding and all."""
     rows = len(left)
     # Three rows at a time waste less than four do for 3, 5, 6 or 9 components.
     step = 3 if (rows + 2) // 3 == (rows + 3) // 4 else 4
@@ -34,7 +52,7 @@ def multiply(left: ndarray, right: ndarray, out: ndarray, inner: int, columns: i
             # Past the end, the last row is computed again.
             b, c, d = min(a + 1, rows - 1), min(a + 2, rows - 1), min(a + 3, rows - 1)
             sum_a = sum_b = sum_c = sum_d = spread(0.0)
-            for k in range(inner):
+            for k in range(first_rows[column // WIDTH], inner):
                 shared = load(right, (k, column))
                 sum_a = sum_a + spread(left[a, k]) * shared
                 sum_b = sum_b + spread(left[b, k]) * shared
@@ -49,7 +67,7 @@ def multiply(left: ndarray, right: ndarray, out: ndarray, inner: int, columns: i
 
 @kernel
 def multiply_transposed(
-    left: ndarray, right: ndarray, out: ndarray, inner: int, columns: int
+    left: ndarray, right: ndarray, first_rows: ndarray, out: ndarray, inner: int, columns: int
 ) -> None:
     """`out[:, :columns] = left[:, :inner] @ right[:columns, :inner].T`; `right` is zero-padded."""
     rows = len(left)
@@ -58,7 +76,10 @@ def multiply_transposed(
         for a in range(0, rows, 3):
             b, c = min(a + 1, rows - 1), min(a + 2, rows - 1)
             ai = aj = bi = bj = ci = cj = spread(0.0)
-            for k in range(0, inner, WIDTH):
+            for run in range((inner + WIDTH - 1) // WIDTH):
+                if first_rows[run] > j:
+                    continue
+                k = run * WIDTH
                 first, second = load(right, (i, k)), load(right, (j, k))
                 shared = load(left, (a, k))
                 ai, aj = ai + shared * first, aj + shared * second

@@ -41,9 +41,9 @@ def spline(positions: ndarray, intervals: int) -> Spline:
 def make_smooth(profile: ndarray, weights: ndarray, n: int, basis: Spline) -> None:
     """Fit a sum of the splines with non-negative coefficients."""
     first, values, gram, rhs, coefficients, work = basis
-    for pair in range(len(gram)):
-        gram[pair, 0] = 0.0
     for a in range(len(rhs)):
+        for b in range(max(a - 3, 0), a + 1):
+            gram[pair_index(a, b), 0] = 0.0
         rhs[a, 0] = 0.0
         coefficients[a, 0] = 1.0
     for i in range(n):
@@ -52,7 +52,8 @@ def make_smooth(profile: ndarray, weights: ndarray, n: int, basis: Spline) -> No
             rhs[first[i] + a, 0] += weighted * profile[i]
             for b in range(a + 1):
                 gram[pair_index(first[i] + a, first[i] + b), 0] += weighted * values[i, b]
-    least_squares.solve(gram, rhs, coefficients, np.int64(1), np.bool_(True), work)
+    # Literals would have numba compile the solver a second time.
+    least_squares.solve(gram, rhs, coefficients, np.int64(1), np.bool_(True), np.int64(3), work)
     for i in range(n):
         profile[i] = 0.0
         for a in range(4):

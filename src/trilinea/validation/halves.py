@@ -53,8 +53,10 @@ class SplitHalf:
     def spread(self) -> dict[str, xr.DataArray]:
         """By mode, how far apart the halves lie at each point, as a share of the maximum."""
         return {
-            dim: (halves.max("half") - halves.min("half"))
-            / abs(halves).max(["half", dim]).clip(1e-300)
+            dim: (
+                (halves.max("half") - halves.min("half"))
+                / abs(halves).max(["half", dim]).clip(1e-300)
+            )
             for dim, halves in self.loadings.items()
         }
 

@@ -150,12 +150,13 @@ def sweep(
             "faults": len(faults[rank]),
             "spectra_checked": is_eem_model(model),
             "residual_structure": np.median(residuals[rank].serial_by_sample),
-            "score_correlation": score_correlation(model)
-            .where(~np.eye(rank, dtype=bool))
-            .max(axis=None),
+            "score_correlation": (
+                score_correlation(model).where(~np.eye(rank, dtype=bool)).max(axis=None)
+            ),
             "starts": model.n_starts,
             "starts_converged": model.n_converged_,
             "starts_at_best": model.n_best_,
+            "highest_leverage": model.samples_["leverage"][model.fitted_].max(),
             "flagged": int(model.samples_["flagged"].sum()),
         }
         for rank, model in models.items()

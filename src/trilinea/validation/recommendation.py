@@ -14,6 +14,7 @@ _FAIR = 0.85
 _HIGH_CORE = 80.0
 _HIGH_CORRELATION = 0.95
 _STRUCTURED = 0.5
+_OWN_COMPONENT = 0.9  # leverage
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def assess(
         doubts.insert(0, f"The model is not validated: {untested}.")
     elif row["validated"]:
         reasons.append(
-            f"Independent halves of the samples give the same components (lowest congruence {row['split_half']:.3f})."
+            "Independent halves of the samples give the same components (lowest congruence"
+            f" {row['split_half']:.3f})."
         )
     else:
         others = table.index[table["validated"]]
@@ -74,7 +76,8 @@ def assess(
         doubts.insert(0, f"Split-half fails (lowest congruence {row['split_half']:.3f}). {instead}")
     if row["held_out_gain"] >= MIN_GAIN:
         reasons.append(
-            f"It predicts held-out cells {row['held_out_gain']:.0f} % better than fewer components do."
+            f"It predicts held-out cells {row['held_out_gain']:.0f} % better than fewer"
+            " components do."
         )
     elif row["held_out_gain"] < MIN_GAIN:
         doubts.append("It predicts held-out cells no better than fewer components do.")
@@ -88,24 +91,28 @@ def assess(
         )
     if row["score_correlation"] > _HIGH_CORRELATION:
         doubts.append(
-            f"Two components' scores correlate at {row['score_correlation']:.3f}, so they are hard to tell apart."
+            f"Two components' scores correlate at {row['score_correlation']:.3f}, so they are hard"
+            " to tell apart."
         )
 
     higher = table[table.index > rank]
     for more, other in zip(higher.index, higher.to_dict("records"), strict=True):
         gain = other["held_out_gain"]
-        fault = f" ({faults[more][0][:-1]})" if faults[more] else ""
+        fault = f", but look wrong ({faults[more][0][:-1]})" if faults[more] else ""
         if other["validated"] and gain >= MIN_GAIN:
             doubts.append(
-                f"{more} components also pass split-half, and predict {gain:.0f} % better{fault and ', but look wrong'}{fault}."
+                f"{more} components also pass split-half, and predict {gain:.0f} % better{fault}."
             )
         elif more != higher.index[0]:
             continue
         elif gain < MIN_GAIN:
             reasons.append(f"{more} components predict held-out cells no better.")
         elif untested:
-            doubts.append(
-                f"{more} components predict {gain:.0f} % better{fault and ', but look wrong'}{fault}."
+            doubts.append(f"{more} components predict {gain:.0f} % better{fault}.")
+        elif other["highest_leverage"] > _OWN_COMPONENT > row["highest_leverage"]:
+            reasons.append(
+                f"{more} components fail split-half ({other['split_half']:.3f}): the extra one "
+                "describes a single sample."
             )
         elif other["split_half"] >= _FAIR or (
             other["core_consistency"] >= _HIGH_CORE and other["residual_structure"] < _STRUCTURED

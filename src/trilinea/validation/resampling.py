@@ -28,8 +28,8 @@ MAX_RESAMPLES = 10_000
 class Bootstrap:
     """Intervals at `level`, along a dimension `limit` that holds "lower" and "upper".
 
-    They cover the choice of samples and each sample's noise. They do not cover a wrong rank, nor
-    errors of calibration or dilution.
+    They cover the choice of samples, each sample's noise, and the noise in its Raman area. They do
+    not cover a wrong rank, data that are not trilinear, or errors of dilution.
 
     Attributes
     ----------
@@ -46,7 +46,7 @@ class Bootstrap:
 
     @property
     def table(self) -> pd.DataFrame:
-        """By component: the median relative error of Fmax, and each band's greatest width, in per cent."""
+        """By component, in per cent: the median error of Fmax, and each band's greatest width."""
         fmax = self.model.fmax_
         relative = (self.fmax_error / fmax.where(fmax > 0)).to_pandas()[self.model.fitted_]
         columns = {"fmax_error": relative.median()}
@@ -107,9 +107,11 @@ def bootstrap(
 
     limit = pd.Index(["lower", "upper"], name="limit")
     bands = {
-        dim: template.expand_dims(limit=limit).copy(
-            data=np.quantile(
-                [drawn[mode] for drawn in spectra], [(1 - level) / 2, (1 + level) / 2], 0
+        dim: (
+            template.expand_dims(limit=limit).copy(
+                data=np.quantile(
+                    [drawn[mode] for drawn in spectra], [(1 - level) / 2, (1 + level) / 2], 0
+                )
             )
         )
         for mode, (dim, template) in enumerate(model.loadings_.items())
@@ -117,6 +119,8 @@ def bootstrap(
     fmax = model.fmax_
     variance = sum((drawn - fmax.values) ** 2 for drawn in fmaxes) / n_resamples
     variance += score_variances(values, model.factors_) * peak_heights(model.factors_[1:]) ** 2
+    if "raman_error" in fmax.coords:
+        variance += (fmax.values * np.nan_to_num(fmax["raman_error"].values)[:, None]) ** 2
     reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
     lower = np.maximum(fmax.values - reach, 0 if model.nonnegative_scores else -np.inf)
     intervals = fmax.expand_dims(limit=limit).copy(data=[lower, fmax.values + reach])
@@ -151,6 +155,7 @@ def _groups(samples: Samples, method: str) -> ndarray:
     groups = pd.factorize(samples.replicates.groups[samples.chosen])[0]
     if groups.max() + 1 < MIN_GROUPS:
         raise TooFewSamples(
-            f"{method} needs at least {MIN_GROUPS} independent samples, and there are {groups.max() + 1}"
+            f"{method} needs at least {MIN_GROUPS} independent samples, and there are"
+            f" {groups.max() + 1}"
         )
     return groups

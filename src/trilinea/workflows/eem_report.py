@@ -13,6 +13,7 @@ from trilinea.plots.style import shorten, verbatim
 from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw
 from trilinea.workflows import findings
 from trilinea.workflows.analysis import Modelling, Results
+from trilinea.workflows.methods import methods
 
 _WORST_SAMPLES = 3
 _RANK_COLUMNS = {
@@ -50,7 +51,7 @@ def sections(results: Results) -> list[Section]:
     return [
         *parts,
         _indices(results),
-        Section("Methods", [Text(findings.methods(results), "quote")]),
+        Section("Methods", [Text(methods(results), "quote")]),
     ]
 
 
@@ -73,9 +74,9 @@ def _verdict(results: Results) -> Section:
         "Left out": absent,
         "Flagged": model.samples_["flagged"].sum(),
         "Explained": f"{model.explained_:.2f} %",
-        "Lowest congruence": f"{modelling.split_half.weakest.min():.3f}"
-        if modelling.split_half
-        else "–",
+        "Lowest congruence": (
+            f"{modelling.split_half.weakest.min():.3f}" if modelling.split_half else "–"
+        ),
     }
     tone = "bad" if not choice.validated else "mixed" if doubts else "good"
     headline = findings.headline(results) + (", with doubts" if tone == "mixed" else "")
@@ -107,12 +108,16 @@ def _data(results: Results) -> Section:
         [
             Bullets([*steps, replicates]),
             draw("corrections", before_and_after, 2, caption, height=2.7),
-            Fold(f"{findings.count(len(absent), 'sample')} left out", [Table(absent)])
-            if len(absent)
-            else None,
-            Fold(f"{findings.count(len(small), 'note')} on the files", [Bullets(small)])
-            if small
-            else None,
+            (
+                Fold(f"{findings.count(len(absent), 'sample')} left out", [Table(absent)])
+                if len(absent)
+                else None
+            ),
+            (
+                Fold(f"{findings.count(len(small), 'note')} on the files", [Bullets(small)])
+                if small
+                else None
+            ),
         ],
     )
 
@@ -133,16 +138,17 @@ def _ranks(modelling: Modelling) -> Section:
         [
             Table(table.rename_axis("Rank"), dict(_RANK_COLUMNS.values()), rank),
             Text(
-                "Held-out gain is the fall in error on cells hidden from the fit, against fewer components. "
-                "Residual structure runs from 0 for noise to 1 for missed peaks. Core consistency falls early "
-                "in organic matter, so a low value rules no rank out.",
+                "Held-out gain is the fall in error on cells hidden from the fit, against fewer"
+                " components. Residual structure runs from 0 for noise to 1 for missed peaks. Core"
+                " consistency falls early in organic matter, so a low value rules no rank out.",
                 "note",
             ),
             draw(
                 "ranks",
                 partial(plots.sweep, sweep, rank=rank),
                 3,
-                "The band marks the chosen rank. In the middle, each point is a component in its worst test.",
+                "The band marks the chosen rank. In the middle, each point is a component in its"
+                " worst test.",
             ),
             Fold(
                 "Spectra and residuals at every rank",
@@ -160,7 +166,8 @@ def _ranks(modelling: Modelling) -> Section:
                         "residuals",
                         partial(plots.residuals, sweep, rank=rank),
                         3,
-                        "A hump that the next rank removes is a missed component. The map is of the chosen rank.",
+                        "A hump that the next rank removes is a missed component. The map is of the"
+                        " chosen rank.",
                     ),
                 ],
             ),
@@ -187,7 +194,8 @@ def _components(modelling: Modelling) -> Section:
         [
             Table(table, {"Mean share (%)": ".0f", "Error of Fmax (%)": ".1f"}),
             Text(
-                f"Secondary peaks are in brackets. Identities go by position alone{sources and ', after '}{sources}.",
+                "Secondary peaks are in brackets. Identities go by position"
+                f" alone{sources and ', after '}{sources}.",
                 "note",
             ),
             draw(
@@ -201,7 +209,8 @@ def _components(modelling: Modelling) -> Section:
                 "spectra",
                 partial(plots.spectra, errors or model),
                 model.n_components,
-                f"Spectra of unit length{bands}. Any red triangle marks a shape unlike a fluorophore's.",
+                f"Spectra of unit length{bands}. Any red triangle marks a shape unlike a"
+                " fluorophore's.",
                 most=_per_row(model),
                 height=1.7,
             ),
@@ -217,8 +226,9 @@ def _validation(modelling: Modelling) -> Section:
     model, blocks = modelling.model, list[Any]()
     if halves := modelling.split_half:
         caption = (
-            f"Models of {len(halves.members)} subsets of the samples ({halves.design}), each from its own random starts, "
-            "with each component's lowest congruence. Any shading marks where they disagree."
+            f"Models of {len(halves.members)} subsets of the samples ({halves.design}), each from"
+            " its own random starts, with each component's lowest congruence. Any shading marks"
+            " where they disagree."
         )
         table = halves.table.rename(columns=lambda name: name.replace("ssc_", "shape-sensitive, "))
         blocks += [
@@ -239,7 +249,8 @@ def _validation(modelling: Modelling) -> Section:
         cells = lowest.map("{:.3f}".format) + moved["fmax_change"].map(" ({:.0f} %)".format)
         blocks += [
             Text(
-                "Sensitivity: each component's congruence with a model made another way, and in brackets the median change in its Fmax."
+                "Sensitivity: each component's congruence with a model made another way, and in"
+                " brackets the median change in its Fmax."
             ),
             Table(
                 cells.unstack(sort=False)
@@ -260,8 +271,9 @@ def _samples(results: Results, modelling: Modelling) -> Section:
             f"worst-sample-{place}",
             partial(plots.sample_fit, model, results.corrected, name),
             3,
-            f"{name}: {'flagged' if row['flagged'] else 'not flagged'}; residual {100 * row['residual'] / row['size']:.1f} % "
-            f"of the signal, leverage {row['leverage']:.2f}.",
+            f"{name}: {'flagged' if row['flagged'] else 'not flagged'}; residual"
+            f" {100 * row['residual'] / row['size']:.1f} % of the signal, leverage"
+            f" {row['leverage']:.2f}.",
             height=1.75,
         )
         for place, (name, row) in enumerate(table.head(_WORST_SAMPLES).iterrows(), 1)
@@ -279,17 +291,20 @@ def _samples(results: Results, modelling: Modelling) -> Section:
                 "leverage",
                 influence,
                 4,
-                "Samples beyond a dotted limit are flagged, in red. High leverage means a large say in the model.",
+                "Samples beyond a dotted limit are flagged, in red. High leverage means a large say"
+                " in the model.",
                 most=2,
             ),
-            None
-            if jackknife is None
-            else draw(
-                "jackknife",
-                partial(plots.jackknife, jackknife),
-                1,
-                "A group far above the rest shapes the model.",
-                height=2.2,
+            (
+                None
+                if jackknife is None
+                else draw(
+                    "jackknife",
+                    partial(plots.jackknife, jackknife),
+                    1,
+                    "A group far above the rest shapes the model.",
+                    height=2.2,
+                )
             ),
             Text("The samples that the model suits least:"),
             *worst,
@@ -299,9 +314,10 @@ def _samples(results: Results, modelling: Modelling) -> Section:
 
 def _fmax(results: Results, modelling: Modelling) -> Section:
     model, blocks = modelling.model, list[Any]()
-    for place, column in enumerate(results.recipe.output.group_by or [None], 1):  # type: ignore[list-item]
+    for place, column in enumerate(results.recipe.output.group_by or [None], 1):
         caption = (
-            f"Fmax by {column or 'sample'}. Bars are medians of groups, and flagged samples are red."
+            f"Fmax by {column or 'sample'}. Bars are medians of groups, and flagged samples are"
+            " red."
             if column
             else "Fmax by sample. Flagged samples are red."
         )
@@ -315,7 +331,10 @@ def _fmax(results: Results, modelling: Modelling) -> Section:
             )
         )
     for place, (name, line) in enumerate(modelling.calibrations.items(), 1):
-        caption = f"{name}, from {line.component}: R² {line.r_squared:.4f}, detection limit {line.detection_limit:.3g}."
+        caption = (
+            f"{name}, from {line.component}: R² {line.r_squared:.4f}, detection limit"
+            f" {line.detection_limit:.3g}."
+        )
         blocks += [
             draw(f"calibration-{place}", partial(plots.calibration, line), 1, caption, height=2.4),
             Fold(f"Concentrations of {name}", [Table(line.table)]),

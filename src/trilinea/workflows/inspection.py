@@ -49,8 +49,8 @@ def describe(contents: xr.DataArray) -> Iterator[str]:
         else:
             yield f"{str(dim).capitalize()}: {axis[0]:g} to {axis[-1]:g} nm, {len(axis)} points"
     missing = int(contents.isnull().sum())
-    span = f"{float(contents.min()):.4g} to {float(contents.max()):.4g} {attrs.get('units', '')}".strip()
-    yield f"Values: {span}" + f"; {missing} missing" * bool(missing)
+    span = f"{float(contents.min()):.4g} to {float(contents.max()):.4g} {attrs.get('units', '')}"
+    yield f"Values: {span.strip()}" + f"; {missing} missing" * bool(missing)
     yield from (template.format(attrs[key]) for key, template in _FACTS.items() if key in attrs)
     yield from attrs.get("notes", "").splitlines()
 

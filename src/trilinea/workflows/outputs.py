@@ -17,6 +17,7 @@ from trilinea.report import Fold, Picture, Section, render
 from trilinea.validation.evidence import spectral_checks
 from trilinea.workflows import eem_report, findings
 from trilinea.workflows.analysis import Modelling, Results
+from trilinea.workflows.methods import methods
 from trilinea.workflows.recipe_file import RECIPE_NAME, recipe_text
 
 _TASK = "Writing results"
@@ -30,7 +31,7 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
     exchange.save(results.corrected, folder / "corrected.nc")
     write_workbook(dict(_sheets(results)), folder / "results.xlsx")
     if output.corrected_csv:
-        exchange.write_csv(results.corrected, folder / "corrected")
+        exchange.write_eem_csv(results.corrected, folder / "corrected")
     if modelling := results.modelling:
         _write_model(results, modelling, folder)
 
@@ -85,7 +86,7 @@ def _sheets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     lines += [("Attention", text.replace("\n", " ")) for text in findings.attention(results)]
     lines += [
         ("Unit", results.corrected["eem"].attrs.get("units", "a.u.")),
-        ("Methods", findings.methods(results)),
+        ("Methods", methods(results)),
     ]
     yield "Summary", pd.DataFrame(lines, columns=["item", "text"]).set_index("item")
     if modelling:

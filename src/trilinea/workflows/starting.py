@@ -38,7 +38,8 @@ def init(folder: Path, out: Path | None = None) -> Draft:
     recipe_path, table_path = home / RECIPE_NAME, home / _SAMPLE_TABLE
     if there := [str(path) for path in (recipe_path, table_path) if path.exists()]:
         raise TrilineaError(
-            f"{' and '.join(there)}: already there; move away what you want written anew, or give --out"
+            f"{' and '.join(there)}: already there; move away what you want written anew, or give"
+            " --out"
         )
     table, questions = propose_table(folder)
     data = {"folder": ".", "log": _SAMPLE_TABLE}
@@ -61,6 +62,7 @@ def demo(out: Path, n_jobs: int = -1) -> tuple[Results, Simulation]:
     raw.mkdir(parents=True, exist_ok=True)
     (raw / _DEMO_MARK).touch()
     write_aqualog(truth.study, raw)
+    (raw / RECIPE_NAME).write_text('[output]\ntitle = "A simulated survey"\n', "utf-8")
     parallel.announce("Simulating", 1, 1)
     return run(raw, out, n_jobs=n_jobs), truth
 

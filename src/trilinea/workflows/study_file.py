@@ -5,7 +5,6 @@ from pathlib import Path
 import xarray as xr
 
 from trilinea import exchange
-from trilinea.errors import StudyError
 from trilinea.workflows.recipe import Data
 
 

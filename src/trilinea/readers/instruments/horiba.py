@@ -23,7 +23,7 @@ def recognise(block: Block) -> Facts | None:
         return Facts(AQUALOG, quantity="Abs") if is_absorbance else _fluoromax(block)
     for at in range(len(block.header))[-3:]:
         titles = [title.lower() for title in block.titles(at)]
-        if "i1c" in titles or "xcorrect" in titles:
+        if "i1c" in titles or "xcorrect" in titles or {"abs", "percent t"} <= set(titles):
             return _absorbance(titles)
         if titles[1:2] == ["sc/rc"]:
             units = block.titles(at + 1)[1] if at + 1 < len(block.header) else ""
