@@ -5,7 +5,6 @@ import runpy
 from pathlib import Path
 
 import matplotlib
-import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -18,7 +17,8 @@ def example(name, data):
 def test_amino_finds_the_concentrations_of_the_mixture(reference_data):
     table = example("amino.py", reference_data / "arrays" / "amino.npz")
     assert table["component"].is_unique
-    np.testing.assert_allclose(table["found"], table["true"], rtol=0.1)
+    assert (abs(table["found"] - table["true"]) < 2 * table["error"]).all()
+    assert (table["error"] < 0.1 * table["true"]).all()
 
 
 def test_dorrit_predicts_all_four_despite_saturated_samples(reference_data):

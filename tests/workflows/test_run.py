@@ -202,3 +202,14 @@ def test_files_that_no_run_wrote_are_never_overwritten(folder, tmp_path):
         trilinea.run(folder, tmp_path)
     with pytest.raises(TrilineaError, match="holds the raw files"):
         trilinea.run(folder, folder)
+
+
+def test_an_eem_that_the_instrument_normalised_is_not_calibrated_again(tmp_path):
+    study = simulate_study(2, 2, replicates=1).study
+    write_aqualog(study, tmp_path)
+    for file in tmp_path.glob("*Plot Sample.dat"):
+        header, rest = file.read_text().split("\n", 1)
+        file.write_text(f"{header}\nNormalized by 75.3\n{rest}")
+    corrected = trilinea.correct(trilinea.load_study(tmp_path), inner_filter=False, blank=False)
+    cell = {"sample": "river-01", "emission": 440, "excitation": 300}
+    assert float(corrected["eem"].sel(cell)) == pytest.approx(float(study["eem"].sel(cell)))

@@ -31,7 +31,7 @@ def as_study(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
         )
     if "eem" in data and "sample" not in data.dims:
         data = _as_one_sample(data)
-    if "eem" not in data or set(data["eem"].dims) != set(EEM_DIMS):
+    if "eem" not in data or set(data.variables["eem"].dims) != set(EEM_DIMS):
         found = {name: variable.dims for name, variable in data.data_vars.items()}
         raise TrilineaError(f"expected a variable eem with dimensions {EEM_DIMS}, found {found}")
     if not {"emission", "excitation"} <= set(data.coords):
@@ -40,13 +40,15 @@ def as_study(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
         )
     if "sample" not in data.coords:
         data = data.assign_coords(sample=np.arange(1, data.sizes["sample"] + 1))
-    if data["sample"].dtype.kind != "U":
+    if data.variables["sample"].dtype.kind != "U":
         data = data.assign_coords(sample=np.array([str(name) for name in data["sample"].values]))
     for dim in EEM_DIMS[1:]:
         if not data.indexes[dim].is_unique:
             raise TrilineaError(f"the {dim} axis gives a wavelength twice")
     unsorted = [dim for dim in EEM_DIMS[1:] if not data.indexes[dim].is_monotonic_increasing]
     data = data.sortby(unsorted) if unsorted else data
+    if data.variables["eem"].dims == EEM_DIMS and data.variables["eem"].dtype == float:
+        return data.copy()
     return data.assign(eem=data["eem"].transpose(*EEM_DIMS).astype(float, copy=False))
 
 

@@ -46,7 +46,7 @@ def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
                 for row, value in cells.items():
                     # `write` would still run "{=...}" as an array formula.
                     put = sheet.write_string if isinstance(value, str) else sheet.write
-                    put(row + 1, column, value)  # type: ignore[operator]
+                    put(row + 1, column, value)
                 longest = 9 if numeric else max((len(str(value)) for value in cells), default=0)
                 sheet.set_column(column, column, min(max(longest, len(str(heading))) + 2, 90))
             sheet.freeze_panes(1, table.index.nlevels)

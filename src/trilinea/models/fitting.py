@@ -129,6 +129,8 @@ def _first_start(
             array = np.where(weights.reshape(array.shape) > 0, array, rough / observed.scale)
         return (svd_start if init == "svd" else trilinear_start)(array, engine.rank)
     factors = getattr(init, "factors_", init)
+    if list(getattr(init, "axes_", ()))[1:] == list(labelled.dims[1:]):
+        factors = [None, *init.loadings_.values()]
     if not isinstance(factors, Sequence) or len(factors) != labelled.ndim:
         raise TrilineaError(
             "init must be a fitted model or a list with a matrix per mode; "

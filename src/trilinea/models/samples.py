@@ -29,13 +29,14 @@ def as_labelled(
 ) -> tuple[xr.DataArray, xr.Dataset | None]:
     """`data` with the samples first and labels on every mode, and the study if it is one.
 
-    A study fresh from `load_study` is corrected first, as nobody wants a model of scatter.
+    A loaded study that still has its scatter is corrected first, as nobody wants a model of that.
     """
     study = None
     if isinstance(data, xr.Dataset):
         if "eem" in data or len(data.data_vars) != 1:
             study = denormalize(as_study(data))
-            if [step["step"] for step in history(study)] == ["load"]:
+            done = {step["step"] for step in history(study)}
+            if "load" in done and not done & {"correct", "scatter"}:
                 study = correct(study, **(corrections or {}))
             data = study["eem"]
         else:

@@ -1,7 +1,7 @@
 """Matrix products whose left factor has only a few rows: one per component, or pair of them.
 
-The right factor comes with its `first_rows`, so that the products pass over its empty corner. Up to half
-of an EEM is zero, as nothing is emitted below the excitation.
+The right factor comes with its `first_rows`, so that the products pass over its empty corner. Up
+to half of an EEM is zero, as nothing is emitted below the excitation.
 """
 
 import numpy as np

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from itertools import compress
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -101,7 +102,7 @@ def _metadata(
     files = {f"{role}_file": [entry.file(role) for entry in entries] for role in ROLES}
     metadata = {name: np.array(names) for name, names in files.items() if any(names)}
     metadata["measurement_of"] = np.array([entry.measurement_of for entry in entries])
-    metadata["applied"] = np.array(header_values(measured["eem"], "applied", ""))
+    metadata["applied"] = _applied(entries, measured, found)
     logged = log_metadata(log, entries, found) if log else {}
     if log and "dilution" in logged:
         given = logged["dilution"]
@@ -110,6 +111,19 @@ def _metadata(
     if settings.raman_excitation:
         metadata["raman_excitation"] = np.full(len(entries), settings.raman_excitation)
     return metadata
+
+
+def _applied(entries: Sequence[Entry], measured: Measurements, found: Findings) -> np.ndarray:
+    """What the instrument had done to each EEM. One that it normalised is not calibrated again."""
+    applied = np.array(header_values(measured["eem"], "applied", ""))
+    normalised = np.array(header_values(measured["eem"], "normalized_by", 1)) != 1
+    if normalised.any():
+        names = listing(entry.name for entry in compress(entries, normalised))
+        found.attention.append(
+            f"Normalised by the instrument, and taken to be in Raman units: {names}. If that was "
+            "to quinine sulfate, read RU as QSU."
+        )
+    return np.where(normalised, np.char.add(applied, " raman"), applied)
 
 
 def _stack_eems(

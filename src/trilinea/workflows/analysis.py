@@ -12,15 +12,16 @@ from trilinea.data.history import step_record
 from trilinea.data.metadata import find_column, sample_table, user_table
 from trilinea.data.replicates import with_replicates
 from trilinea.errors import StudyError, TrilineaError
+from trilinea.exchange import open_study
 from trilinea.interpretation import Calibration, calibrate, describe_components
 from trilinea.models import Parafac
 from trilinea.models.samples import Samples
-from trilinea.studies import load_study
+from trilinea.settings import listing
+from trilinea.studies import exclude_samples, load_study
 from trilinea.validation.designs import TooFewSamples
 from trilinea.validation.ranks import DEFAULT_RANKS
 from trilinea.validation.recommendation import Recommendation
-from trilinea.workflows.recipe import Recipe
-from trilinea.workflows.study_file import open_study_file
+from trilinea.workflows.recipe import Data, Recipe
 
 _MAX_GROUPS = 12
 
@@ -94,10 +95,7 @@ class Results:
 
 def analyse(recipe: Recipe, source: Path, n_jobs: int) -> Results:
     """Run `recipe` on the folder or file `source`. Nothing is written."""
-    reading = recipe.data.model_dump(exclude={"folder"}, exclude_unset=True)
-    study = (
-        open_study_file(source, recipe.data) if source.is_file() else load_study(source, **reading)
-    )
+    study = read_study(source, recipe.data)
     _check_columns(recipe, study)
     study = with_replicates(study, recipe.validation.replicates)
     corrected = eem.correct(study, **recipe.correct.model_dump(exclude_unset=True))
@@ -105,6 +103,16 @@ def analyse(recipe: Recipe, source: Path, n_jobs: int) -> Results:
     modelling = _model(recipe, study, corrected, n_jobs) if recipe.model.fit else None
     resolved = _resolve(recipe, source, corrected, modelling)
     return Results(resolved, study, corrected, indices, eem.quality(corrected), modelling)
+
+
+def read_study(source: Path, settings: Data) -> xr.Dataset:
+    """The study in a folder, or in one file."""
+    given = settings.model_dump(exclude={"folder"}, exclude_defaults=True)
+    if source.is_dir():
+        return load_study(source, **given)
+    if unused := sorted(given.keys() - {"hints", "exclude"}):
+        raise TrilineaError(f"[data] {listing(unused)} applies only to a folder, not {source.name}")
+    return exclude_samples(open_study(source, **settings.hints), settings.exclude)
 
 
 def _check_columns(recipe: Recipe, study: xr.Dataset) -> None:
