@@ -49,7 +49,8 @@ def our_starts(array, rank, n_starts, seeds, **options):
     models = [Parafac(rank, n_starts=n_starts, n_jobs=1, random_state=s, **options) for s in seeds]
     Parafac(rank, n_starts=1, **options).fit(array)  # compiles, or loads the compiled code
     with threadpool_limits(1):
-        seconds = [timed(partial(model.fit, array))[0] for model in models]
+        # Our fits are so short that one hiccup of the machine would decide the ratio.
+        seconds = [np.median([timed(partial(m.fit, array))[0] for _ in range(3)]) for m in models]
     errors = np.array([model.sse_ for model in models]) / np.nansum(array**2)
     return np.mean(seconds) / n_starts, errors
 

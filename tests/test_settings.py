@@ -1,7 +1,7 @@
 import pytest
 
 from trilinea.errors import StudyError
-from trilinea.workflows.recipe import Recipe
+from trilinea.workflows.eem.recipe import Recipe
 
 
 def problems(values):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import trilinea
-from trilinea.workflows.recipe import Recipe
+from trilinea.workflows.eem.recipe import Recipe
 from trilinea.workflows.recipe_file import read_recipe, recipe_text
 
 
@@ -17,7 +17,7 @@ def test_the_demo_recovers_what_it_planted(command, tmp_path):
     assert code == 0
     assert "5 components, validated" in text
     assert float(re.search(r"congruence of ([\d.]+) or better", text)[1]) > 0.99
-    outlier = re.search(r"a dye in (.*)\.", text)[1]
+    outlier = re.search(r"A dye in (.*)\.", text)[1]
     assert f"still in the model: {outlier}." in text
 
 

@@ -4,16 +4,13 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from cyclopts import App, Parameter
 
 from trilinea import __version__
 from trilinea.cli.terminal import bullets, errors, progress_bars, say
 from trilinea.errors import TrilineaError
-
-if TYPE_CHECKING:
-    from trilinea.workflows import Results
 
 app = App(
     name="trilinea",
@@ -42,17 +39,14 @@ def demo(
         How many cores to use; -1 is all.
     """
     with progress_bars():
-        from trilinea.workflows import starting
+        from trilinea.workflows import demos
 
-        results, truth = starting.demo(out, jobs)
-    say(f"Simulated {truth.study.sizes['sample']} samples, as Aqualog files in {out / 'raw'}.\n")
+        results, truth = demos.demo(workflow, out, jobs)
+    say(f"Simulated raw files in {out / 'raw'}.\n")
     _tell(results)
-    lowest = starting.recovery(results.model, truth).to_numpy().min()
-    say(
-        f"\nThe truth: {truth.fmax.sizes['component']} components, which the model matches at a"
-        f" congruence of {lowest:.3f} or better, and a dye in {', '.join(truth.outliers)}."
-    )
-    say("For your own files: trilinea run FOLDER")
+    say("\nWhat was planted", "bold")
+    bullets("-", truth)
+    say("\nFor your own files: trilinea run FOLDER")
 
 
 @app.command(sort_key=1)
@@ -97,7 +91,7 @@ def init(folder: Path, /, *, out: Path | None = None) -> None:
         Where to write recipe.toml and samples.csv, if not into the folder itself.
     """
     with progress_bars():
-        from trilinea.workflows import starting
+        from trilinea.workflows.eem import starting
 
         draft = starting.init(folder, out)
     say(f"Found {len(draft.table)} samples.", "bold")
@@ -136,18 +130,16 @@ def inspect(file: Path, /, *, out: Path | None = None, hint: list[str] | None = 
     say(f"Picture: {picture}")
 
 
-def _tell(results: "Results") -> None:
-    from trilinea.workflows import findings
+def _tell(results: Any) -> None:
+    from trilinea.workflows.registry import workflow
 
-    modelling = results.modelling
-    good = modelling is None or modelling.choice.validated
-    say(findings.headline(results), "bold green" if good else "bold red")
-    if modelling:
-        bullets("+", modelling.choice.reasons)
-        bullets("?", findings.overruled(modelling) + modelling.choice.doubts, "yellow")
-    if attention := findings.attention(results):
+    digest = workflow(results.recipe.workflow).digest(results)
+    say(digest.headline, "bold green" if digest.good else "bold red")
+    bullets("+", digest.reasons)
+    bullets("?", digest.doubts, "yellow")
+    if digest.attention:
         say("\nNeeds attention", "bold")
-        bullets("!", attention)
+        bullets("!", digest.attention)
     if results.out:
         say(f"\nReport: {results.out / 'report.html'}", "bold")
 

@@ -1,6 +1,5 @@
-"""Recipes, and the steps that they run."""
+"""Recipes, and the steps that they run. Each workflow is a package; see `registry`."""
 
-from trilinea.workflows.analysis import Results
 from trilinea.workflows.runner import run
 
-__all__ = ["Results", "run"]
+__all__ = ["run"]

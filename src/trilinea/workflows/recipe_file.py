@@ -13,12 +13,12 @@ from trilinea.errors import ReadError
 from trilinea.readers.refusal import Refusal
 from trilinea.readers.source import decode
 from trilinea.settings import Settings
-from trilinea.workflows.recipe import Recipe
+from trilinea.workflows.registry import workflow
 
 RECIPE_NAME = "recipe.toml"
 
 
-def read_recipe(path: Path) -> Recipe:
+def read_recipe(path: Path) -> Any:
     """Read and check a recipe. All that is wrong with it is reported together."""
     try:
         values = tomlkit.parse(decode(path.read_bytes())).unwrap()
@@ -32,10 +32,10 @@ def read_recipe(path: Path) -> Recipe:
             f"is not valid TOML: {error}. Text needs straight quotes, numbers a decimal point, "
             "and paths / and not \\.",
         ) from None
-    return Recipe.parse(values, f"{path.name}: ")
+    return workflow(values.get("workflow", "eem")).recipe.parse(values, f"{path.name}: ")
 
 
-def recipe_text(recipe: Recipe, *, resolved: bool) -> str:
+def recipe_text(recipe: Settings, *, resolved: bool) -> str:
     """A recipe with every setting explained.
 
     A `resolved` one states every value. Otherwise the defaults stay comments, ready to be edited.
@@ -45,7 +45,10 @@ def recipe_text(recipe: Recipe, *, resolved: bool) -> str:
     )
     lines = [f"# A recipe for Trilinea {__version__}{',' if resolved else '.'} {purpose}."]
     for name, section in recipe:
-        lines += ["", f"[{name}]", *_section(section, resolved)]
+        if isinstance(section, Settings):
+            lines += ["", f"[{name}]", *_section(section, resolved)]
+        else:
+            lines.append(f"{name} = {_toml(section)}")
     return "\n".join(lines) + "\n"
 
 

@@ -1,27 +1,13 @@
 """`trilinea run`."""
 
-from functools import partial
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from trilinea.errors import TrilineaError
-from trilinea.workflows.analysis import Results, analyse
-from trilinea.workflows.recipe import Recipe
-from trilinea.workflows.recipe_file import RECIPE_NAME, read_recipe
+from trilinea.workflows.recipe_file import RECIPE_NAME, read_recipe, recipe_text
+from trilinea.workflows.registry import workflow
 from trilinea.workflows.result_folder import SUMMARY, check_destination, publish
-
-_MAIN_FILES = (
-    RECIPE_NAME,
-    SUMMARY,
-    "report.html",
-    "results.xlsx",
-    "fmax.csv",
-    "loadings_emission.csv",
-    "loadings_excitation.csv",
-    "openfluor.txt",
-    "corrected.nc",
-    "model.nc",
-)
 
 
 def run(
@@ -30,7 +16,7 @@ def run(
     *,
     data: str | PathLike[str] | None = None,
     n_jobs: int = -1,
-) -> Results:
+) -> Any:
     """Take raw files to a validated model: read, correct, sweep the ranks, validate and report.
 
     Parameters
@@ -40,20 +26,28 @@ def run(
     out : the folder for the report and the other files. With None, nothing is written.
     data : the folder that the recipe's paths start from, if not the recipe's own.
     n_jobs : threads; -1 is one per core.
+
+    Returns
+    -------
+    The workflow's results. For EEMs they have `model`, `sweep`, `corrected`, `indices` and more.
     """
     recipe, location = _locate(Path(source), data)
+    steps = workflow(recipe.workflow)
     if out is not None:
-        check_destination(Path(out), location, _MAIN_FILES)
-    results = analyse(recipe, location, n_jobs)
-    if out is not None:
-        from trilinea.workflows.outputs import write_results  # matplotlib is slow to import
+        check_destination(Path(out), location, (RECIPE_NAME, SUMMARY, "report.html", *steps.files))
+    results = steps.analyse(recipe, location, n_jobs)
 
-        publish(Path(out), partial(write_results, results))
+    def write(folder: Path) -> dict[str, Any]:
+        (folder / RECIPE_NAME).write_text(recipe_text(results.recipe, resolved=True), "utf-8")
+        return steps.write(results, folder)
+
+    if out is not None:
+        publish(Path(out), write)
         results.out = Path(out)
     return results
 
 
-def _locate(source: Path, data: str | PathLike[str] | None) -> tuple[Recipe, Path]:
+def _locate(source: Path, data: str | PathLike[str] | None) -> tuple[Any, Path]:
     """The recipe, and the folder or file that it is to run on."""
     if not source.exists():
         raise TrilineaError(f"there is no recipe or folder {source}")
@@ -62,7 +56,7 @@ def _locate(source: Path, data: str | PathLike[str] | None) -> tuple[Recipe, Pat
     if source.is_dir() or source.suffix.lower() not in (".toml", ".txt"):
         if data is not None:
             raise TrilineaError(f"{source} is no recipe, so there is no use for a data folder too")
-        return Recipe(), source
+        return workflow("eem").recipe(), source
     recipe = read_recipe(source)
     named = Path(recipe.data.folder.replace("\\", "/")).expanduser()
     # A run's own recipe has a full path, which a data folder takes the place of.

@@ -9,7 +9,8 @@ import numpy as np
 from trilinea.data.history import left_out, notes
 from trilinea.diagnostics.congruence import EQUAL
 from trilinea.settings import listing, recipe_line
-from trilinea.workflows.analysis import Modelling, Results
+from trilinea.workflows.eem.analysis import Modelling, Results
+from trilinea.workflows.registry import Digest
 
 _NEAR_BLANK = "it is nearly pure water, so it was scored after the fit"
 _LOST = "the log names an EEM file that is not in the folder"
@@ -34,7 +35,16 @@ def headline(results: Results) -> str:
     return f"{count(choice.rank, 'component')}, {status}"
 
 
-def overruled(modelling: Modelling) -> list[str]:
+def digest(results: Results) -> Digest:
+    """The verdict, its reasons and what needs attention."""
+    if not (modelling := results.modelling):
+        return Digest(headline(results), True, [], [], attention(results))
+    choice = modelling.choice
+    doubts = _overruled(modelling) + choice.doubts
+    return Digest(headline(results), choice.validated, choice.reasons, doubts, attention(results))
+
+
+def _overruled(modelling: Modelling) -> list[str]:
     """A sentence if the recipe chose another rank than the evidence favours."""
     advised = modelling.sweep.recommendation.rank
     same = advised == modelling.choice.rank

@@ -114,6 +114,7 @@ class Output(Settings):
 class Recipe(Settings):
     """Everything that a run does."""
 
+    workflow: Literal["eem"] = "eem"
     data: Data = Field(default_factory=Data)
     correct: Corrections = Field(default_factory=Corrections)
     indices: IndexSettings = Field(default_factory=IndexSettings)

@@ -1,7 +1,7 @@
 """The files that an EEM run writes."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -13,21 +13,19 @@ from trilinea.data.history import history
 from trilinea.data.metadata import sample_table
 from trilinea.exchange.workbook import write_table, write_workbook
 from trilinea.interpretation import ratios, relative_abundance
-from trilinea.report import Fold, Picture, Section, render
+from trilinea.report import write_report
 from trilinea.validation.evidence import spectral_checks
-from trilinea.workflows import eem_report, findings
-from trilinea.workflows.analysis import Modelling, Results
-from trilinea.workflows.methods import methods
-from trilinea.workflows.recipe_file import RECIPE_NAME, recipe_text
+from trilinea.workflows.eem import findings, report
+from trilinea.workflows.eem.analysis import Modelling, Results
+from trilinea.workflows.eem.methods import methods
 
 _TASK = "Writing results"
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
-    """Write everything but the summary into the empty `folder`, and return the summary."""
+    """Write everything but the recipe and the summary into the empty `folder`, and return the summary."""
     output = results.recipe.output
     parallel.announce(_TASK, 0, 3)
-    (folder / RECIPE_NAME).write_text(recipe_text(results.recipe, resolved=True), "utf-8")
     exchange.save(results.corrected, folder / "corrected.nc")
     write_workbook(dict(_sheets(results)), folder / "results.xlsx")
     if output.corrected_csv:
@@ -36,16 +34,10 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
         _write_model(results, modelling, folder)
 
     parallel.announce(_TASK, 1, 3)
-    sections = eem_report.sections(results)
+    sections = report.sections(results)
     parallel.announce(_TASK, 2, 3)
     subtitle = f"{'PARAFAC model' if modelling else 'Corrected EEMs'}, {date.today().isoformat()}"
-    (folder / "report.html").write_text(render(output.title or "", subtitle, sections), "utf-8")
-    if output.figures:
-        (folder / "figures").mkdir()
-        for picture in _pictures(sections):
-            (folder / "figures" / f"{picture.name}.{output.figures}").write_bytes(
-                picture.encoded(output.figures)
-            )
+    write_report(folder, output.title or "", subtitle, sections, output.figures)
     parallel.announce(_TASK, 3, 3)
     return _summary(results)
 
@@ -68,22 +60,12 @@ def _frame(array: Any) -> pd.DataFrame:
     return array.to_pandas()
 
 
-def _pictures(blocks: Iterable[Any]) -> Iterator[Picture]:
-    for block in blocks:
-        if isinstance(block, Picture):
-            yield block
-        elif isinstance(block, Section | Fold):
-            yield from _pictures(block.blocks)
-
-
 def _sheets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
-    lines = [("Verdict", findings.headline(results))]
-    if modelling := results.modelling:
-        lines += [("Reason", text) for text in modelling.choice.reasons]
-        lines += [
-            ("Doubt", text) for text in findings.overruled(modelling) + modelling.choice.doubts
-        ]
-    lines += [("Attention", text.replace("\n", " ")) for text in findings.attention(results)]
+    digest, modelling = findings.digest(results), results.modelling
+    lines = [("Verdict", digest.headline)]
+    lines += [("Reason", text) for text in digest.reasons]
+    lines += [("Doubt", text) for text in digest.doubts]
+    lines += [("Attention", text.replace("\n", " ")) for text in digest.attention]
     lines += [
         ("Unit", results.corrected["eem"].attrs.get("units", "a.u.")),
         ("Methods", methods(results)),

@@ -21,7 +21,7 @@ from trilinea.studies import exclude_samples, load_study
 from trilinea.validation.designs import TooFewSamples
 from trilinea.validation.ranks import DEFAULT_RANKS
 from trilinea.validation.recommendation import Recommendation
-from trilinea.workflows.recipe import Data, Recipe
+from trilinea.workflows.eem.recipe import Data, Recipe
 
 _MAX_GROUPS = 12
 

@@ -11,9 +11,9 @@ from trilinea.data.history import history, notes
 from trilinea.data.replicates import find_replicates
 from trilinea.plots.style import shorten, verbatim
 from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw
-from trilinea.workflows import findings
-from trilinea.workflows.analysis import Modelling, Results
-from trilinea.workflows.methods import methods
+from trilinea.workflows.eem import findings
+from trilinea.workflows.eem.analysis import Modelling, Results
+from trilinea.workflows.eem.methods import methods
 
 _WORST_SAMPLES = 3
 _RANK_COLUMNS = {
@@ -68,7 +68,7 @@ def _verdict(results: Results) -> Section:
             [Verdict(findings.headline(results), "good", {k: str(v) for k, v in figures.items()})],
         )
     model, choice = modelling.model, modelling.choice
-    doubts = findings.overruled(modelling) + choice.doubts
+    doubts = findings.digest(results).doubts
     figures = {
         "Samples fitted": model.fitted_.sum(),
         "Left out": absent,
