@@ -7,7 +7,11 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `import trilinea` and `trilinea --help` stay quick.
 _HOMES = {
+    "MCR": "mcr",
     "Parafac": "models",
+    "compare": "comparison",
+    "efa": "mcr",
+    "simplisma": "mcr",
     "TrilineaError": "errors",
     "TrilineaWarning": "errors",
     "correct": "eem",
@@ -21,7 +25,18 @@ _HOMES = {
     "sweep": "validation",
     "bootstrap": "validation",
 }
-_PACKAGES = ("eem", "exchange", "interpretation", "plots", "simulate", "validation")
+_PACKAGES = (
+    "comparison",
+    "eem",
+    "mcr",
+    "monitoring",
+    "sensors",
+    "exchange",
+    "interpretation",
+    "plots",
+    "simulate",
+    "validation",
+)
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:

@@ -25,7 +25,11 @@ app = App(
 
 @app.command(sort_key=0)
 def demo(
-    workflow: Literal["eem"] = "eem", /, *, out: Path = Path("trilinea-demo"), jobs: int = -1
+    workflow: Literal["eem", "sources", "mcr"] = "eem",
+    /,
+    *,
+    out: Path = Path("trilinea-demo"),
+    jobs: int = -1,
 ) -> None:
     """Simulate a study's raw files, and analyse them.
 
@@ -128,6 +132,10 @@ def inspect(file: Path, /, *, out: Path | None = None, hint: list[str] | None = 
     picture = out or Path(f"{file.resolve().name}.png")
     inspection.draw_to(contents, picture)
     say(f"Picture: {picture}")
+
+
+for place, name in enumerate(["project", "watch", "compare"], 4):
+    app.command(f"trilinea.cli.{name}:{name}", name=name, sort_key=place)
 
 
 def _tell(results: Any) -> None:

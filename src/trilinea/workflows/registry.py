@@ -10,8 +10,8 @@ from trilinea.errors import TrilineaError
 from trilinea.settings import Settings
 
 # Packages with a `WORKFLOW`, and modules with a `simulate` and a `judge`.
-_WORKFLOWS = {"eem": "eem"}
-_DEMOS = {"eem": "eem.demo"}
+_WORKFLOWS = {"eem": "eem", "sources": "sources", "mcr": "mcr"}
+_DEMOS = {"eem": "eem.demo", "sources": "sources.demo", "mcr": "mcr.demo"}
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ _TASK = "Writing results"
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
-    """Write everything but the recipe and the summary into the empty `folder`, and return the summary."""
+    """Write the results into `folder`, and return the summary."""
     output = results.recipe.output
     parallel.announce(_TASK, 0, 3)
     exchange.save(results.corrected, folder / "corrected.nc")
