@@ -25,3 +25,9 @@ def test_a_setting_in_the_wrong_section_is_pointed_home():
 def test_an_unknown_setting_lists_the_known_ones():
     (found,) = problems({"output": {"zzz": 1}})
     assert "title" in found
+
+
+def test_keys_and_keywords_may_be_in_any_case_but_text_stays():
+    recipe = Recipe.parse({"Model": {"Constraints": "Unimodal"}, "output": {"title": "PDF"}})
+    assert recipe.model.constraints == ("nonnegative", "unimodal", "unimodal")
+    assert recipe.output.title == "PDF"

@@ -2,10 +2,18 @@
 
 import difflib
 import json
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from trilinea.errors import StudyError
 
@@ -18,6 +26,18 @@ def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
 
 def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
+
+
+def _keywords(annotation: Any) -> Iterator[str]:
+    for part in get_args(annotation):
+        yield from [part] if isinstance(part, str) else _keywords(part)
+
+
+def _as_keyword(value: Any, annotation: Any) -> Any:
+    if isinstance(value, list):
+        return [_as_keyword(item, annotation) for item in value]
+    known = isinstance(value, str) and value.lower() in _keywords(annotation)
+    return value.lower() if known else value
 
 
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
@@ -34,6 +54,19 @@ class Settings(BaseModel):
     """Settings that refuse a misspelt key."""
 
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_case(cls, values: Any) -> Any:
+        """Keys and keywords may be typed in any letter case; names and other text stay as typed."""
+        if not isinstance(values, Mapping):
+            return values
+        tidy = {}
+        for key, value in values.items():
+            lower = str(key).lower()
+            field = cls.model_fields.get(lower) if lower == key or lower not in values else None
+            tidy[lower if field else key] = _as_keyword(value, field.annotation) if field else value
+        return tidy
 
     @classmethod
     def parse(cls, values: Mapping[str, Any], source: str = "") -> Self:

@@ -60,10 +60,16 @@ def test_a_bad_recipe_is_explained(command, folder, tmp_path, recipe, message):
     assert message in text
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_recipe_reads_as_notepad_saves_it(tmp_path, encoding):
     (tmp_path / "r.toml").write_bytes('[output]\r\ntitle = "Göta älv"\r\n'.encode(encoding))
     assert read_recipe(tmp_path / "r.toml").output.title == "Göta älv"
+
+
+def test_a_recipe_in_another_encoding_is_refused_by_name(tmp_path):
+    (tmp_path / "r.toml").write_text('[output]\ntitle = "Göta älv"', "cp1252")
+    with pytest.raises(trilinea.TrilineaError, match="save it again as UTF-8"):
+        read_recipe(tmp_path / "r.toml")
 
 
 def test_every_commented_setting_is_valid_once_uncommented():

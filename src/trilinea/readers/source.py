@@ -48,11 +48,6 @@ def load(path: Path, sheet: str | int | None) -> str | dict[str, Rows]:
             raise Refusal(cause)
     if sheet is not None:
         raise Refusal("It is a text file, which has no sheets. Leave out the hint `sheet`.")
-    return decode(content)
-
-
-def decode(content: bytes) -> str:
-    """The text of a file, in any encoding that instruments and Windows write."""
     match = charset_normalizer.from_bytes(
         content, cp_isolation=ENCODINGS, preemptive_behaviour=False
     ).best()

@@ -10,8 +10,6 @@ from tomlkit.exceptions import TOMLKitError
 
 from trilinea import __version__
 from trilinea.errors import ReadError
-from trilinea.readers.refusal import Refusal
-from trilinea.readers.source import decode
 from trilinea.settings import Settings
 from trilinea.workflows.registry import workflow
 
@@ -21,11 +19,13 @@ RECIPE_NAME = "recipe.toml"
 def read_recipe(path: Path) -> Any:
     """Read and check a recipe. All that is wrong with it is reported together."""
     try:
-        values = tomlkit.parse(decode(path.read_bytes())).unwrap()
+        values = tomlkit.parse(path.read_text("utf-8-sig")).unwrap()
     except OSError as error:
         raise ReadError(path, str(error.strerror)) from None
-    except Refusal:
-        raise ReadError(path, "is empty, or not text; `trilinea init` writes a recipe") from None
+    except UnicodeError:
+        raise ReadError(
+            path, "is not UTF-8 text, as TOML must be; save it again as UTF-8"
+        ) from None
     except TOMLKitError as error:
         raise ReadError(
             path,
