@@ -34,3 +34,9 @@ def test_pure_water_is_a_near_blank_but_a_clean_weak_sample_is_not(corrected):
     values = corrected["eem"].values.copy()
     values[0] /= 100
     assert corrected["sample"].values[near_blanks(values)].tolist() == ["field-water-1"]
+
+
+def test_near_blanks_are_found_even_where_most_samples_are_water(corrected):
+    values = corrected["eem"].values[[0, 1, 2, *[-1] * 13]]
+    noise = np.random.default_rng(0).normal(0, 0.01, values.shape)
+    assert near_blanks(values + noise).tolist() == [False] * 3 + [True] * 13

@@ -104,3 +104,5 @@ def test_bad_designs_are_named(corrected, model, settings, message):
 def test_a_model_of_other_data_is_refused(corrected, model):
     with pytest.raises(TrilineaError, match="fitted to other data"):
         split_half(corrected.isel(sample=slice(None, None, -1)), model)
+    with pytest.raises(TrilineaError, match="fitted to other data"):
+        split_half(corrected.assign(eem=corrected["eem"] * 2), model)

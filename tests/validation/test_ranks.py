@@ -81,6 +81,21 @@ def test_it_says_so_when_no_rank_validates():
     assert "No rank that was tried validates" in result.doubts[0]
 
 
+def test_a_much_better_rank_that_fails_validation_is_a_doubt():
+    result = advice([50, 60, 0], [0.99, 0.2, 0.2], [99, 10, 0], [0, 0, 0])
+    assert result.rank == 2
+    assert "may merge or miss components" in result.doubts[0]
+
+
+def test_a_dilution_series_is_never_validated(planted):
+    array, _ = planted((1, 20, 15), 3)
+    series = array * np.linspace(0.1, 1, 12)[:, None, None]
+    series += np.random.default_rng(0).normal(0, 1e-4, series.shape)
+    result = sweep(series, [2, 3], n_starts=4).recommendation
+    assert not result.validated
+    assert any("dilution series" in doubt for doubt in result.doubts)
+
+
 def labelled(file):
     data = np.load(file)
     coords = {"emission": data["em"], "excitation": data["ex"]}

@@ -213,3 +213,29 @@ def test_an_eem_that_the_instrument_normalised_is_not_calibrated_again(tmp_path)
     corrected = trilinea.correct(trilinea.load_study(tmp_path), inner_filter=False, blank=False)
     cell = {"sample": "river-01", "emission": 440, "excitation": 300}
     assert float(corrected["eem"].sel(cell)) == pytest.approx(float(study["eem"].sel(cell)))
+
+
+def test_an_edited_result_is_kept_and_scatter_can_be_turned_off(folder, tmp_path):
+    (folder / "recipe.toml").write_text(NO_MODEL + "[correct]\nscatter = false")
+    out = trilinea.run(folder, tmp_path / "out").out
+    edited = (out / "recipe.toml").read_text("utf-8") + "# mine"
+    (out / "recipe.toml").write_text(edited, "utf-8")
+    assert trilinea.run(out / "recipe.toml", out).corrected["eem"].notnull().all()
+    assert (out / "recipe (edited 1).toml").read_text("utf-8") == edited
+
+
+@pytest.mark.parametrize(
+    ("column", "expected"),
+    [
+        (np.repeat(["lake A", "lake B"], 3), "form 2 replicate groups"),
+        ([1, 2] * 3, "counts replicates"),
+    ],
+)
+def test_a_replicate_column_is_used_or_asked_about(tmp_path, column, expected):
+    study = simulate_study(2, 6, replicates=1).study.drop_vars("source")
+    write_aqualog(study.assign_coords(replicate=("sample", column)), tmp_path / "raw")
+    (tmp_path / "raw" / "recipe.toml").write_text("[model]\nranks = [2]\nn_starts = 2")
+    assert (
+        expected
+        in (trilinea.run(tmp_path / "raw", tmp_path / "out").out / "summary.json").read_text()
+    )

@@ -45,7 +45,7 @@ OWN_COLUMNS = (
 # Names that a study's own variables, dimensions and coordinates may take.
 RESERVED_NAMES = frozenset(
     {*OWN_COLUMNS, *EEM_DIMS, *SPECTRUM_DIMS, *SPECTRUM_DIMS.values()}
-    | {"eem", "blank", "blank_scan", "component"}
+    | {"eem", "blank", "blank_scan", "component", "limit", "half"}
 )
 
 

@@ -14,6 +14,7 @@ from trilinea.data.metadata import as_labels, group_labels, sample_table, user_t
 _REPLICATE_COLUMN = re.compile(
     r"rep(licates?)?[\W_]*(group|id|no|nr|num|number)?\W*", re.IGNORECASE
 )
+_COUNT = r"(?i)(r|rep|replicate)?\W*\d+|[a-z]"
 _MAX_DESCRIPTORS = 12
 
 
@@ -59,6 +60,15 @@ def with_replicates(study: xr.Dataset, columns: str | Sequence[str] | None = Non
     return study.assign_coords(replicate_set=("sample", groups, {"source": source or ""}))
 
 
+def unused_column(data: xr.Dataset) -> str | None:
+    """A column that counts replicates, if nothing tells what they are replicates of."""
+    if len(set(find_replicates(data).groups)) == data.sizes["sample"]:
+        for name, column in user_table(data).items():
+            if _REPLICATE_COLUMN.fullmatch(str(name)) and 1 < column.nunique() < len(column):
+                return str(name)
+    return None
+
+
 def _numbered(labels: pd.Series) -> np.ndarray:
     keys = [label or position for position, label in enumerate(labels)]
     return pd.factorize(np.array(keys, object))[0]
@@ -87,7 +97,14 @@ def _replicate_columns(table: pd.DataFrame) -> list[str]:
             if not marked.duplicated([*chosen, name]).any()
             and marked.duplicated(list(chosen)).any()
         ]
-        if "group" in name.lower() or (len(counts) > counts.max() > 1 and not options):
+        # Labels that are no counts, or that come in runs as counts never do, name the groups.
+        runs = (marked[name] != marked[name].shift()).sum()
+        named = (
+            not marked[name].str.fullmatch(_COUNT).all()
+            or runs == len(counts)
+            or len(counts) > counts.max()
+        )
+        if "group" in name.lower() or (named and counts.max() > 1 and not options):
             return [name]
         if options:
             return min(options, key=lambda chosen: len(labels.drop_duplicates(chosen)))

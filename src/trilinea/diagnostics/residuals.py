@@ -56,7 +56,9 @@ def residual_structure(
     return ResidualStructure(np.sqrt(squares), mean, serial)
 
 
-def score_variances(array: ndarray, factors: Sequence[ndarray]) -> ndarray:
+def score_variances(
+    array: ndarray, factors: Sequence[ndarray], weights: ndarray | None = None
+) -> ndarray:
     """The variance that each sample's own noise gives its scores, were the spectra exact.
 
     The sandwich estimate, as noise differs from cell to cell, times (1 + r) / (1 - r) for a serial
@@ -68,6 +70,8 @@ def score_variances(array: ndarray, factors: Sequence[ndarray]) -> ndarray:
     variances = np.zeros((len(array), rank))
     for block, residual, observed in _residuals(array, factors, np.arange(len(array))):
         count = len(residual)
+        if weights is not None:
+            residual, observed = residual * weights[block], observed * weights[block]
         bread = np.linalg.pinv(
             (observed.reshape(count, -1) @ pairs).reshape(-1, rank, rank), hermitian=True
         )

@@ -15,6 +15,7 @@ Method = Literal["rms", "std", "sqrt_std"]
 _WEAK = 0.1
 _NOISY = 0.02
 _NOISIER = 3.0
+_MOSTLY_NOISE = 0.5
 
 
 def sample_scales(array: np.ndarray, method: Method = "rms") -> np.ndarray:
@@ -48,13 +49,13 @@ def noise_levels(array: np.ndarray) -> np.ndarray:
 def near_blanks(array: np.ndarray) -> np.ndarray:
     """Which samples are so close to pure water that normalising them would amplify noise."""
     sizes = sample_scales(array)
+    if not (faint := sizes <= _WEAK * sizes.max()).any():
+        return faint
     weak = sizes <= _WEAK * np.quantile(sizes, 0.75)
-    if not weak.any():
-        return weak
     noise = np.divide(noise_levels(array), sizes, np.full(len(sizes), np.inf), where=sizes > 0)
-    return weak & (
-        noise >= max(_NOISY, _NOISIER * np.median(noise[~weak] if not weak.all() else 0))
-    )
+    usual = 0 if weak.all() else np.median(noise[~weak])
+    # The second test holds even where most of the samples are water.
+    return weak & (noise >= max(_NOISY, _NOISIER * usual)) | faint & (noise >= _MOSTLY_NOISE)
 
 
 def normalize(study: xr.Dataset, method: Method = "rms") -> xr.Dataset:

@@ -13,6 +13,8 @@ from trilinea.eem.gaps import chunks, filled_along_emission
 from trilinea.eem.scatter_widths import find_widths
 from trilinea.eem.settings import Scatter
 from trilinea.eem.steps import missing_in_all
+from trilinea.errors import TrilineaError
+from trilinea.settings import recipe_line
 from trilinea.solvers.algebra import blocks
 
 # nm on either side of a line, where the history gives no widths.
@@ -62,6 +64,11 @@ def remove_scatter(study: xr.Dataset, **bands: Any) -> xr.Dataset:
         for name, band in chosen.items()
     }
     fluorescent = distance["rayleigh1"] > 0
+    if cut[fluorescent].sum() > 0.95 * fluorescent.sum():
+        raise TrilineaError(
+            f"the scatter bands leave next to nothing of the EEMs ({'; '.join(parts)}). Give "
+            f"narrower ones, or add {recipe_line('correct', 'scatter', False)}"
+        )
     if cut[fluorescent].sum() > 0.6 * fluorescent.sum():
         study = note(
             study, "Scatter bands take up most of the EEM; check their widths.", attention=True

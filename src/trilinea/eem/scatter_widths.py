@@ -1,8 +1,11 @@
 """Find how wide the scatter bands are.
 
-Generous bands are cut, and a quick model is fitted to the rest and extended into them. A band
-reaches as far as the residual, profiled against the distance from its line, stands above the
-residual beside it. A second round repeats this with the bands of the first.
+The bands are cut, and a quick model is fitted to the rest and extended into them. A band reaches as
+far as the residual, profiled against the distance from its line, stands above the residual beside
+it. That is repeated until the bands settle.
+
+The first-order bands start narrow and grow slowly. Tyrosine lies on the Raman line: a generous cut
+would hide it from the model, and its peak would then pass for scatter.
 """
 
 import math
@@ -20,7 +23,9 @@ from trilinea.solvers.observations import Observations
 
 # Emission this far below excitation is zero, so there is nothing there to profile.
 _BELOW_RAYLEIGH = 20.0
-_GENEROUS = {"rayleigh1": 25.0, "raman1": 18.0, "rayleigh2": 30.0, "raman2": 20.0}
+_FIRST_CUT = {"rayleigh1": 12.0, "raman1": 5.0, "rayleigh2": 25.0, "raman2": 10.0}
+_GROWTH = {"rayleigh1": 4.0, "raman1": 4.0, "rayleigh2": 15.0, "raman2": 15.0}
+_MAX_ROUNDS = 8
 _NARROWEST = {"rayleigh1": 8.0, "raman1": 5.0, "rayleigh2": 8.0, "raman2": 5.0}
 _WIDEST = 40.0
 _STANDS_OUT = 2.5
@@ -50,13 +55,13 @@ def find_widths(
             for band, (below, above) in given.items()
         }
 
-    widths = settle({band: (width, width) for band, width in _GENEROUS.items()})
+    widths = settle({band: (width, width) for band, width in _FIRST_CUT.items()})
     if not any(None in pair for pair in given.values()):
         return widths
     distance = distances(emission, excitation)
     eems = eems[:: math.ceil(len(eems) / _MAX_SAMPLES)]
     step = float(np.median(np.diff(emission)))
-    for _ in range(2):
+    for round_ in range(_MAX_ROUNDS):
         cut = np.logical_or.reduce([inside(distance[band], widths[band]) for band in widths])
         residual = _residual_map(eems, cut, distance["rayleigh1"])
         if np.isnan(residual[~cut]).all():
@@ -67,8 +72,11 @@ def find_widths(
         for index, (band, offset) in enumerate(distance.items()):
             own = (nearest == index) & np.isfinite(excess)
             below, above = (_reach(side * offset[own], excess[own], step, band) for side in (-1, 1))
-            found[band] = (below, above)
-        widths = settle(found)
+            most = np.add(widths.get(band, (0, 0)), _GROWTH[band])
+            found[band] = (min(below, float(most[0])), min(above, float(most[1])))
+        earlier, widths = widths, settle(found)
+        if round_ and np.all(np.subtract([*widths.values()], [*earlier.values()]) <= 1):
+            break
     return widths
 
 

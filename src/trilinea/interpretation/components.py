@@ -54,7 +54,7 @@ def describe_components(model: Parafac) -> pd.DataFrame:
                 "excitation_peak": absorbed[0],
                 "emission_peak": emitted[0],
                 "share": share,
-                "classic_peak": classic.name,
+                "classic_peak": classic.name if near else "",
                 "assignment": likely.name if near else "",
                 "source": likely.source if near else "",
             }

@@ -91,7 +91,7 @@ def calibrate(
     concentrations = _per_sample(known, model)
     index, line, r = _best_line(model, concentrations, component)
     fmax = model.fmax_.values[:, index]
-    noise = score_variances(samples.labelled.values, model.factors_)[:, index]
+    noise = score_variances(samples.labelled.values, model.factors_, samples.weights)[:, index]
     noise *= peak_heights(model.factors_[1:])[index] ** 2
     # The standards' scatter already holds their noise; a sample with interferents may have more.
     variance = np.maximum(noise, line.variance)

@@ -12,6 +12,7 @@ from numpy import ndarray
 from trilinea.data.axes import interpolate
 from trilinea.diagnostics.influence import Limits, outlyingness, sizes_and_residuals
 from trilinea.errors import TrilineaError
+from trilinea.models.runaways import tamed
 from trilinea.models.samples import Samples
 from trilinea.solvers.algebra import leading_directions, reconstruct
 from trilinea.solvers.constraints import Constraint
@@ -44,6 +45,10 @@ def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
         raise TrilineaError("n_jobs must not be 0; use 1 for one core, or -1 for all")
     if model.knot_spacing is not None and not model.knot_spacing > 0:
         raise TrilineaError(f"knot_spacing must be positive, got {model.knot_spacing!r}")
+    if isinstance(model.random_state, Integral) and int(model.random_state) < 0:
+        raise TrilineaError(f"random_state must not be negative, got {model.random_state}")
+    if not isinstance(model.fixed, Mapping | None):
+        raise TrilineaError('fixed must give spectra by mode, such as {"emission": spectra}')
     rank = int(model.n_components)
     if rank > labelled.size // max(labelled.shape):
         raise TrilineaError(f"an array of shape {labelled.shape} cannot hold {rank} components")
@@ -111,7 +116,8 @@ def solve(model: Any, samples: Samples) -> tuple[Solution, Observations]:
     engine = engine_for(model, samples.labelled)
     observed = samples.observations()
     start = _first_start(model.init, engine, observed, samples.labelled)
-    return engine.fit(observed, model.n_starts, model.random_state, model.n_jobs, start), observed
+    solution = engine.fit(observed, model.n_starts, model.random_state, model.n_jobs, start)
+    return solution if samples.study is None else tamed(solution, observed, engine), observed
 
 
 def _first_start(

@@ -1,13 +1,12 @@
 """What a model's spectra, scores and residuals say about its rank."""
 
-from functools import reduce
-
 import numpy as np
 import pandas as pd
 
+from trilinea.diagnostics.support import support
 from trilinea.eem.spectra_checks import Check, check_component
 from trilinea.models import Parafac
-from trilinea.solvers.algebra import unfold
+from trilinea.models.faults import proportional_pairs
 
 # A loading is judged only where the gaps leave at least this share of the component in view.
 _MIN_SUPPORT = 0.05
@@ -28,12 +27,10 @@ def spectral_checks(model: Parafac) -> pd.DataFrame:
         dims = list(model.loadings_)
         for index, name in enumerate(model.get_feature_names_out()):
             spectra = [factor[:, index] for factor in model.factors_[1:]]
-            weights = model.mask_ * reduce(np.multiply.outer, spectra) ** 2
             known = []
             for mode in map(dims.index, ("emission", "excitation")):
                 axis, spectrum = model.axes_[dims[mode]].values, spectra[mode]
-                seen = unfold(weights, mode).sum(axis=1) >= _MIN_SUPPORT * spectrum**2
-                seen &= unfold(model.mask_, mode).any(axis=1)
+                seen = support(model.mask_, spectra, mode) >= _MIN_SUPPORT
                 order = np.argsort(axis[seen])
                 known += [axis[seen][order], spectrum[seen][order]]
             if min(map(len, known)) > 1:
@@ -49,3 +46,8 @@ def score_correlation(model: Parafac) -> pd.DataFrame:
     """
     scores = (model.factors_[0] / model.scales_[:, None])[model.fitted_]
     return pd.DataFrame(scores, columns=model.get_feature_names_out()).corr()
+
+
+def is_unique(model: Parafac) -> bool:
+    """Whether every component varies apart from every other."""
+    return not len(proportional_pairs((model.factors_[0] / model.scales_[:, None])[model.fitted_]))

@@ -14,6 +14,7 @@ from trilinea.diagnostics.congruence import aligned, paired_congruence, shape_se
 from trilinea.models import Parafac
 from trilinea.models.samples import Samples
 from trilinea.validation.designs import Design, SplitSettings, plan
+from trilinea.validation.evidence import is_unique
 from trilinea.validation.refitting import Grouping, fitted_on, refit
 
 # Halves that differ by more than this share of a spectrum's maximum disagree there.
@@ -46,8 +47,11 @@ class SplitHalf:
 
     @property
     def passed(self) -> bool:
-        """Whether every component is over the threshold in every mode of every test."""
-        return bool((self.weakest > self.threshold).all())
+        """Whether every component is over the threshold in every mode of every test.
+
+        A model that is not unique never passes, as its halves may share the same mistake.
+        """
+        return bool((self.weakest > self.threshold).all()) and is_unique(self.model)
 
     @property
     def spread(self) -> dict[str, xr.DataArray]:

@@ -1,7 +1,8 @@
 """Weigh the evidence for each rank."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -11,10 +12,14 @@ from trilinea.settings import listing
 MIN_GAIN = 1.0
 _LARGE_GAIN = 30.0
 _FAIR = 0.85
+_ABSENT = 0.5
 _HIGH_CORE = 80.0
 _HIGH_CORRELATION = 0.95
 _STRUCTURED = 0.5
 _OWN_COMPONENT = 0.9  # leverage
+
+Row = dict[Any, Any]
+Point = tuple[bool, str]  # whether it speaks for the rank, and the sentence
 
 
 @dataclass(frozen=True)
@@ -57,74 +62,86 @@ def assess(
 ) -> Recommendation:
     """What speaks for `rank` and against it, whoever chose it."""
     row = table.loc[[rank]].to_dict("records")[0]
-    reasons: list[str] = []
-    doubts = list(faults[rank])
-    if untested:
-        doubts.insert(0, f"The model is not validated: {untested}.")
-    elif row["validated"]:
-        reasons.append(
-            "Independent halves of the samples give the same components (lowest congruence"
-            f" {row['split_half']:.3f})."
-        )
-    else:
-        others = table.index[table["validated"]]
-        instead = (
-            f"It passes at {listing(others)}."
-            if len(others)
-            else "No rank that was tried validates."
-        )
-        doubts.insert(0, f"Split-half fails (lowest congruence {row['split_half']:.3f}). {instead}")
-    if row["held_out_gain"] >= MIN_GAIN:
-        reasons.append(
-            f"It predicts held-out cells {row['held_out_gain']:.0f} % better than fewer"
-            " components do."
-        )
-    elif row["held_out_gain"] < MIN_GAIN:
-        doubts.append("It predicts held-out cells no better than fewer components do.")
-    if not faults[rank] and row["spectra_checked"]:
-        reasons.append("Every component has the shape of a fluorophore.")
-    if row["starts_at_best"] > 1:
-        reasons.append(f"{row['starts_at_best']} of {row['starts']} starts found this solution.")
-    elif row["starts"] > 1:
-        doubts.append(
-            f"Only one of {row['starts']} starts found this solution; a better one may exist."
-        )
-    if row["score_correlation"] > _HIGH_CORRELATION:
-        doubts.append(
-            f"Two components' scores correlate at {row['score_correlation']:.3f}, so they are hard"
-            " to tell apart."
-        )
-
-    higher = table[table.index > rank]
-    for more, other in zip(higher.index, higher.to_dict("records"), strict=True):
-        gain = other["held_out_gain"]
-        fault = f", but look wrong ({faults[more][0][:-1]})" if faults[more] else ""
-        if other["validated"] and gain >= MIN_GAIN:
-            doubts.append(
-                f"{more} components also pass split-half, and predict {gain:.0f} % better{fault}."
-            )
-        elif more != higher.index[0]:
-            continue
-        elif gain < MIN_GAIN:
-            reasons.append(f"{more} components predict held-out cells no better.")
-        elif untested:
-            doubts.append(f"{more} components predict {gain:.0f} % better{fault}.")
-        elif other["highest_leverage"] > _OWN_COMPONENT > row["highest_leverage"]:
-            reasons.append(
-                f"{more} components fail split-half ({other['split_half']:.3f}): the extra one "
-                "describes a single sample."
-            )
-        elif other["split_half"] >= _FAIR or (
-            other["core_consistency"] >= _HIGH_CORE and other["residual_structure"] < _STRUCTURED
-        ):
-            doubts.append(
-                f"{more} components predict {gain:.0f} % better, but fail split-half "
-                f"({other['split_half']:.3f}). More samples, or less noise, may confirm them."
-            )
-        else:
-            reasons.append(f"{more} components fail split-half ({other['split_half']:.3f}).")
-    if higher.empty and len(table) > 1 and row["residual_structure"] > _STRUCTURED:
+    points = [
+        _on_validation(row, table, untested),
+        *((False, fault) for fault in faults[rank]),
+        *_on_the_fit(row),
+        *_on_higher_ranks(row, table[table.index > rank], faults, untested),
+    ]
+    reasons = [text for in_favour, text in points if in_favour]
+    doubts = [text for in_favour, text in points if not in_favour]
+    if rank == table.index[-1] != table.index[0] and row["residual_structure"] > _STRUCTURED:
         doubts.append(
             "This is the highest rank tried, and the residuals still have structure; try more."
         )
     return Recommendation(rank, bool(row["validated"]), reasons, doubts)
+
+
+def _on_validation(row: Row, table: pd.DataFrame, untested: str | None) -> Point:
+    lowest = f"lowest congruence {row['split_half']:.3f}"
+    if untested:
+        return False, f"The model is not validated: {untested}."
+    if row["validated"]:
+        return True, f"Independent halves of the samples give the same components ({lowest})."
+    others = table.index[table["validated"]]
+    text = f"Split-half does not validate it ({lowest}). "
+    text += (
+        f"It passes at {listing(others)}." if len(others) else "No rank that was tried validates."
+    )
+    if row["split_half"] < _ABSENT and row["core_consistency"] >= _HIGH_CORE:
+        text += (
+            " One half lacks a component; if the samples come in a repeating order, try design ="
+            ' "random".'
+        )
+    return False, text
+
+
+def _on_the_fit(row: Row) -> Iterator[Point]:
+    if (gain := row["held_out_gain"]) >= MIN_GAIN:
+        yield True, f"It predicts held-out cells {gain:.0f} % better than fewer components do."
+    elif gain < MIN_GAIN:
+        yield False, "It predicts held-out cells no better than fewer components do."
+    if not row["faults"] and row["spectra_checked"]:
+        yield True, "Every component has the shape of a fluorophore."
+    if row["starts_at_best"] > 1:
+        yield True, f"{row['starts_at_best']} of {row['starts']} starts found this solution."
+    elif row["starts"] > 1:
+        yield (
+            False,
+            f"Only one of {row['starts']} starts found this solution; a better one may exist.",
+        )
+    if (r := row["score_correlation"]) > _HIGH_CORRELATION:
+        yield False, f"Two components' scores correlate at {r:.3f}, so they are hard to tell apart."
+
+
+def _on_higher_ranks(
+    row: Row, higher: pd.DataFrame, faults: Mapping[int, list[str]], untested: str | None
+) -> Iterator[Point]:
+    for more, other in zip(higher.index, higher.to_dict("records"), strict=True):
+        gain, failed = other["held_out_gain"], f"fail split-half ({other['split_half']:.3f})"
+        better = f"predict {gain:.0f} % better"
+        fault = f", but look wrong ({faults[more][0][:-1]})" if faults[more] else ""
+        if other["validated"] and gain >= MIN_GAIN:
+            yield False, f"{more} components also pass split-half, and {better}{fault}."
+        elif more != higher.index[0]:
+            continue
+        elif gain < MIN_GAIN:
+            yield True, f"{more} components predict held-out cells no better."
+        elif untested:
+            yield False, f"{more} components {better}{fault}."
+        elif other["highest_leverage"] > _OWN_COMPONENT > row["highest_leverage"]:
+            yield True, f"{more} components {failed}: the extra one describes a single sample."
+        elif (
+            gain >= _LARGE_GAIN
+            or other["split_half"] >= _FAIR
+            or other["core_consistency"] >= _HIGH_CORE
+        ):
+            yield (
+                False,
+                (
+                    f"{more} components {better}, but {failed}. This model may merge or miss "
+                    "components, which more samples or less noise would show."
+                ),
+            )
+        else:
+            yield True, f"{more} components {failed}."

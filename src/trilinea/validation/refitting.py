@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from trilinea.diagnostics.congruence import aligned
+from trilinea.eem.normalization import sample_scales
 from trilinea.errors import TrilineaError
 from trilinea.models import Parafac
 from trilinea.models.fitting import solve
@@ -35,10 +36,14 @@ def fitted_on(
     if not hasattr(model, "factors_"):
         model.fit_samples(samples)
     shape = tuple(len(factor) for factor in model.factors_)
-    if shape != samples.labelled.shape or not np.array_equal(model.samples_.index, samples.names):
-        raise TrilineaError(
-            f"the model was fitted to other data, of shape {shape}; give the data of its fit"
+    same = shape == samples.labelled.shape and np.array_equal(model.samples_.index, samples.names)
+    if same and samples.weights is None:
+        some = slice(None, None, -(-shape[0] // 20))
+        same = np.allclose(
+            sample_scales(samples.labelled.values[some]), model.samples_["size"].iloc[some], 1e-6, 0
         )
+    if not same:
+        raise TrilineaError("the model was fitted to other data; give those of its fit")
     return model, samples.only(np.flatnonzero(model.fitted_))
 
 

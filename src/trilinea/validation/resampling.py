@@ -21,7 +21,7 @@ from trilinea.solvers.observations import Observations
 from trilinea.validation.designs import MIN_GROUPS, TooFewSamples
 from trilinea.validation.refitting import Grouping, fitted_on, refit
 
-MAX_RESAMPLES = 10_000
+MIN_RESAMPLES, MAX_RESAMPLES = 20, 10_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,10 +73,10 @@ def bootstrap(
     Resampling moves the spectra, but scores each sample on the same noise every time. The variance
     from that noise is added, or the intervals would be far too narrow.
     """
-    if not 0 < level < 1 or not 20 <= n_resamples <= MAX_RESAMPLES:
+    if not 0 < level < 1 or not MIN_RESAMPLES <= n_resamples <= MAX_RESAMPLES:
         raise TrilineaError(
-            f"level must be between 0 and 1, and n_resamples from 20 to {MAX_RESAMPLES:,}; "
-            f"got {level} and {n_resamples}"
+            f"level must be between 0 and 1, and n_resamples from {MIN_RESAMPLES} to"
+            f" {MAX_RESAMPLES:,}; got {level} and {n_resamples}"
         )
     model, samples = fitted_on(data, model, replicates, weights)
     groups = _groups(samples, "a bootstrap")
@@ -118,7 +118,10 @@ def bootstrap(
     }
     fmax = model.fmax_
     variance = sum((drawn - fmax.values) ** 2 for drawn in fmaxes) / n_resamples
-    variance += score_variances(values, model.factors_) * peak_heights(model.factors_[1:]) ** 2
+    variance += (
+        score_variances(values, model.factors_, samples.weights)
+        * peak_heights(model.factors_[1:]) ** 2
+    )
     if "raman_error" in fmax.coords:
         variance += (fmax.values * np.nan_to_num(fmax["raman_error"].values)[:, None]) ** 2
     reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)

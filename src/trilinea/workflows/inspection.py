@@ -8,7 +8,7 @@ import tomlkit
 import xarray as xr
 from tomlkit.exceptions import TOMLKitError
 
-from trilinea import plots
+from trilinea import exchange, plots
 from trilinea.errors import TrilineaError
 from trilinea.exchange.atomic import replacing
 from trilinea.plots.style import shorten, verbatim
@@ -35,6 +35,9 @@ def read_with_hints(path: Path, hints: Sequence[str]) -> xr.DataArray:
             parsed[key] = tomlkit.value(text).unwrap()
         except TOMLKitError:
             parsed[key] = text  # a shell takes the quotes off
+    if path.suffix.lower() in exchange.STUDY_SUFFIXES:
+        eems = exchange.open_study(path, **parsed)["eem"]
+        return eems.assign_attrs(kind="eem", format="a study in one file")
     return read(path, **parsed)
 
 

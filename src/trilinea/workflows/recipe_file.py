@@ -53,7 +53,7 @@ def recipe_text(recipe: Settings, *, resolved: bool) -> str:
 
 
 def _section(section: Settings, resolved: bool, prefix: str = "") -> Iterator[str]:
-    values = section.model_dump(mode="json", exclude_none=True)
+    values = section.model_dump(mode="json")
     fields = type(section).model_fields
     for key in sorted(fields, key=lambda key: key != "folder"):
         field, value = fields[key], getattr(section, key)
@@ -62,7 +62,7 @@ def _section(section: Settings, resolved: bool, prefix: str = "") -> Iterator[st
         )
         if isinstance(value, Settings) and all(isinstance(inner, Settings) for _, inner in value):
             yield from _section(value, resolved, f"{key}.")
-        elif key in values and (resolved or key in section.model_fields_set):
+        elif values[key] is not None and (resolved or key in section.model_fields_set):
             yield f"{prefix}{key} = {_toml(values[key])}"
         else:
             example = field.examples[0] if field.examples else values.get(key)
@@ -75,7 +75,11 @@ def _section(section: Settings, resolved: bool, prefix: str = "") -> Iterator[st
 def _toml(value: Any) -> str:
     """A value on one line."""
     if isinstance(value, dict):
-        pairs = (f"{tomlkit.key(key).as_string()} = {_toml(item)}" for key, item in value.items())
+        pairs = (
+            f"{tomlkit.key(key).as_string()} = {_toml(item)}"
+            for key, item in value.items()
+            if item is not None
+        )
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"

@@ -1,7 +1,9 @@
 """A folder of results, which a run replaces wholly or not at all."""
 
+import itertools
 import json
 import tempfile
+import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,15 +13,34 @@ from trilinea.errors import TrilineaError
 from trilinea.settings import listing
 
 SUMMARY = "summary.json"
+_EDITABLE = (".csv", ".toml", ".txt", ".xlsx")
 
 
 def earlier_files(folder: Path) -> set[Path]:
     """The files that an earlier run wrote into `folder`, as its summary lists them."""
+    paths = (Path(str(name)) for name in _earlier(folder, "files"))
+    return {path for path in paths if not path.anchor and ".." not in path.parts}
+
+
+def _earlier(folder: Path, key: str) -> Any:
     try:
-        names = json.loads((folder / SUMMARY).read_text("utf-8"))["files"]
-        return {path for path in map(Path, names) if not path.anchor and ".." not in path.parts}
+        return json.loads((folder / SUMMARY).read_text("utf-8"))[key]
     except (OSError, ValueError, KeyError, TypeError):
-        return set()
+        return {}
+
+
+def _checksum(file: Path) -> int:
+    return zlib.crc32(file.read_bytes())
+
+
+def _edited(folder: Path) -> dict[Path, Path]:
+    """Earlier results that the user has changed, and a free name to keep each under."""
+    kept = {}
+    for name, checksum in _earlier(folder, "checksums").items():
+        if (file := folder / name).is_file() and _checksum(file) != checksum:
+            names = (file.with_stem(f"{file.stem} (edited {n})") for n in itertools.count(1))
+            kept[Path(name)] = next(path for path in names if not path.exists())
+    return kept
 
 
 def check_destination(folder: Path, source: Path, names: tuple[str, ...]) -> None:
@@ -48,7 +69,8 @@ def _refuse_overwriting(folder: Path, new: set[Path]) -> None:
 def publish(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
     """Have `write` fill a scratch folder and return the summary, then move it all into `folder`.
 
-    An earlier run's files are replaced, and all others left alone. If anything fails, such as a
+    An earlier run's files are replaced, or renamed if edited, and all others left alone.
+    If anything fails, such as a
     workbook that is open in Excel, the earlier files are put back.
     """
     try:
@@ -62,11 +84,17 @@ def publish(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
                 Path(SUMMARY),
             ]
             summary["files"] = [name.as_posix() for name in names]
+            summary["checksums"] = {
+                name.as_posix(): _checksum(fresh / name)
+                for name in names
+                if name.suffix in _EDITABLE and len(name.parts) == 1
+            }
             (fresh / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
             _refuse_overwriting(folder, set(names))
 
             outgoing = [name for name in earlier_files(folder) if (folder / name).is_file()]
-            moves = [(folder / name, old / name) for name in outgoing]
+            kept = _edited(folder)
+            moves = [(folder / name, kept.get(name, old / name)) for name in outgoing]
             moves += [(fresh / name, folder / name) for name in names]
             with ExitStack() as undo:
                 for origin, destination in moves:

@@ -68,9 +68,13 @@ def _move_wavelengths_first(block: Block) -> None:
 
 def _blank_saturated(scan: Scan, facts: Facts) -> None:
     ceiling = facts.ceiling
-    if ceiling is None and facts.clips:
+    # A plain file may come from any instrument, but its cells may also be all alike.
+    if ceiling is None and (facts.clips or (not facts.format and "emission" in scan.axes)):
         highest = np.fmax.reduce(scan.values, axis=None)
-        if highest >= 999 and (scan.values == highest).sum() > 2:
+        if (
+            highest >= 999
+            and 2 < (scan.values == highest).sum() < (1 if facts.clips else 0.3) * scan.values.size
+        ):
             ceiling = highest
     if ceiling is not None and (saturated := scan.values == ceiling).any():
         scan.values = np.where(saturated, np.nan, scan.values)

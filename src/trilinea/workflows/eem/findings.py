@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from trilinea.data.history import left_out, notes
+from trilinea.data.replicates import unused_column
 from trilinea.diagnostics.congruence import EQUAL
 from trilinea.settings import listing, recipe_line
 from trilinea.workflows.eem.analysis import Modelling, Results
@@ -101,6 +102,20 @@ def _model_warnings(results: Results, modelling: Modelling) -> Iterator[str]:
         yield (
             f"Flagged as outliers, and still in the model: {listing(outliers)}. Look at their"
             f" residuals. To leave them out, add\n{line}"
+        )
+    misfits = model.samples_.query("status == 'near-blank' and residual > 2 * residual_limit").index
+    if len(misfits):
+        yield (
+            "These weak samples hold something that the model lacks, so their Fmax is unsafe: "
+            f"{listing(misfits)}."
+        )
+    if results.recipe.validation.replicates is None and (
+        column := unused_column(results.corrected)
+    ):
+        line = recipe_line("validation", "replicates", ["site"])
+        yield (
+            f"The column {column} counts replicates, but no other tells of what, so they were taken"
+            f" as independent. Name the columns that they share\n{line}"
         )
     copies = np.flatnonzero(samples.copy_of != np.arange(len(samples.copy_of)))
     if copies.size:

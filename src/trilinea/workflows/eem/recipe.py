@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from trilinea.eem import IndexSettings
 from trilinea.eem.settings import Corrections
@@ -10,7 +10,7 @@ from trilinea.models.fitting import MAX_COMPONENTS, MAX_STARTS
 from trilinea.settings import Names, Settings, setting
 from trilinea.studies.settings import StudySettings
 from trilinea.validation.designs import SplitSettings
-from trilinea.validation.resampling import MAX_RESAMPLES
+from trilinea.validation.resampling import MAX_RESAMPLES, MIN_RESAMPLES
 
 ConstraintName = Literal["nonnegative", "unimodal", "smooth", "none"]
 Rank = Annotated[int, Field(ge=1, le=MAX_COMPONENTS)]
@@ -83,6 +83,13 @@ class Validation(SplitSettings):
     )
     sensitivity: bool = setting(True, "Refit with other scatter widths, normalisation and samples.")
     jackknife: bool = setting(False, "Refit without each replicate group in turn.")
+
+    @field_validator("bootstrap")
+    @classmethod
+    def _enough_resamples(cls, count: int) -> int:
+        if 0 < count < MIN_RESAMPLES:
+            raise ValueError(f"give 0, or at least {MIN_RESAMPLES}")
+        return count
 
     def split_settings(self) -> dict[str, Any]:
         """Those settings that say how to split."""
