@@ -1,0 +1,154 @@
+"""Rotational ambiguity: the profiles that fit as well as the fitted ones, under the same rules.
+
+Every such solution has spectra `T @ S` and concentrations `inv(T).T @ C`. Adding t times spectrum b
+to spectrum a takes t times concentration a from concentration b. Both are linear in t, so the
+rules give an exact interval for it. Many walkers make such moves, each drawn ever more strongly
+towards one extreme of one profile, and the bands enclose all that they visit.
+"""
+
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.mcr.cones import cone, size_weights
+from trilinea.mcr.rules import Constraints
+from trilinea.solvers.profiles import room
+
+_SWEEPS = 160
+_SNAPSHOTS = 8
+_WALKERS = 16
+_LONGEST_MOVE = 1e3
+_VERDICTS = {0.995: "well defined", 0.95: "fairly defined", -np.inf: "ambiguous"}
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The feasible bands. Each profile in them is scaled to the area of the fitted one.
+
+    Attributes
+    ----------
+    concentrations, spectra : the lower and the upper edge, each shaped like the model's profiles.
+    table : by component. `trust` is the lowest Tucker congruence between a fitted profile and a
+        feasible one, in either mode: 1 is unique, and under 0.95 is ambiguous. `share` is the norm
+        of the component's signal in per cent of the model's, with the range found for it.
+    """
+
+    concentrations: ndarray
+    spectra: ndarray
+    table: pd.DataFrame
+
+
+def standard_errors(gram: ndarray, noise: float, profiles: ndarray) -> ndarray:
+    """Of each value in one mode's profiles, were the other mode exact."""
+    grams = np.moveaxis(gram, 2, 0)
+    diagonals = np.diagonal(grams, axis1=1, axis2=2)
+    ridge = (1e-12 * diagonals + 1e-200)[:, :, None] * np.eye(len(gram))
+    variances = np.abs(np.diagonal(np.linalg.inv(grams + ridge), axis1=1, axis2=2)).T
+    errors = np.minimum(noise * np.sqrt(variances), np.abs(profiles).max(axis=1, keepdims=True))
+    return np.broadcast_to(errors, profiles.shape).copy()
+
+
+def feasible_bands(
+    profiles: list[ndarray], slack: list[ndarray], constraints: Constraints
+) -> Bands:
+    """The bands around `profiles`, which may break their rules by `slack`."""
+    count = len(profiles[0])
+    # Splitting each component's size evenly between the modes keeps the rotations well scaled.
+    norms = np.array([np.linalg.norm(own, axis=1) for own in profiles])[:, :, None] + 1e-100
+    factors = np.sqrt(norms[::-1] / norms / norms.prod(axis=0).max())
+    bases = [own * factor for own, factor in zip(profiles, factors, strict=True)]
+    sizes = np.array([size_weights(*pair) for pair in zip(constraints.rules, bases, strict=True)])
+    cones = [
+        [cone(rules, bases[m], a, slack[m][a] * factors[m, a], sizes[m, a]) for a in range(count)]
+        for m, rules in enumerate(constraints.rules)
+    ]
+    overlaps = np.array([basis @ basis.T for basis in bases])
+    mixes = _walk(cones, sizes, overlaps)
+
+    edges = []
+    for mode, rules in enumerate(constraints.rules):
+        scaled = mixes[mode] / np.einsum("abw,ab->aw", mixes[mode], sizes[mode])[:, None]
+        band = np.stack([_envelope(own, bases[mode]) for own in scaled], axis=1) / factors[mode]
+        band += [-slack[mode], slack[mode]]
+        band = np.where(rules.nonnegative[:, None], np.maximum(band, 0), band)
+        edges.append(np.where(rules.known == 0, 0, band))
+    return Bands(edges[0].mT, edges[1], _table(mixes, overlaps, constraints.names))
+
+
+def _walk(cones: list[list[ndarray]], sizes: ndarray, overlaps: ndarray) -> ndarray:
+    """Feasible mixes of the fitted profiles, by mode, component, fitted profile and solution.
+
+    The first solution is the fitted one.
+    """
+    count, rng = sizes.shape[1], np.random.default_rng(0)
+    walkers = np.arange(2 * count * _WALKERS)
+    # Each walker pursues one profile, along a direction that is random among its shapes.
+    aim_mode, aim_component = np.divmod(walkers // _WALKERS, count)
+    values, vectors = np.linalg.eigh(overlaps)
+    roots = (vectors * np.sqrt(np.abs(values))[:, None])[aim_mode]
+    draws = rng.standard_normal((len(walkers) // 2, 1, count)) * [[1], [-1]]
+    aims = np.einsum("wab,wb->aw", roots, draws.reshape(-1, count))
+    aims /= np.sqrt(overlaps[aim_mode, aim_component, aim_component]) + 1e-100
+
+    mixes = np.tile(np.eye(count)[:, :, None], (2, 1, 1, len(walkers)))
+    visited = [mixes[..., :1].copy()]
+    for sweep, eagerness in enumerate([*np.geomspace(10, 1e5, _SWEEPS - 1), 1e15], 1):
+        for a, b in permutations(range(count), 2):
+            moves = [(0, b, -mixes[0, a]), (1, a, mixes[1, b])]
+            limits = np.array([room(cones[m][c], mixes[m, c], way) for m, c, way in moves])
+            ends = np.array([limits[:, 0].max(axis=0), limits[:, 1].min(axis=0)])
+            ends = ends.clip(-_LONGEST_MOVE, _LONGEST_MOVE) * (1 - 1e-9)
+            gain = np.zeros(len(walkers))
+            for mode, component, way in moves:
+                own = (aim_mode == mode) & (aim_component == component)
+                reached = mixes[mode, component][:, own] + ends[:, None, own] * way[:, own]
+                merit = np.sum(reached * aims[:, own], axis=1) / (sizes[mode, component] @ reached)
+                gain[own] = merit[1] - merit[0]
+            step = ends[0] + (ends[1] - ends[0]) * _tilted(eagerness * gain, rng)
+            for mode, component, way in moves:
+                mixes[mode, component] += step * way
+        # Only the product of a component's two sizes matters; keep them from drifting apart.
+        balance = np.einsum("abw,ab->aw", mixes[1], sizes[1])[:, None]
+        mixes *= [balance, 1 / balance]
+        if sweep % (_SWEEPS // _SNAPSHOTS) == 0:
+            visited.append(mixes.copy())
+            parallel.announce("Finding the bands", sweep, _SWEEPS)
+    return np.concatenate(visited, axis=-1)
+
+
+def _tilted(slope: ndarray, rng: np.random.Generator) -> ndarray:
+    """Draws from 0 to 1 with a density that goes as exp(slope * x)."""
+    rate = np.maximum(np.abs(slope), 1e-9)
+    distance = -np.log1p(rng.random(len(slope)) * np.expm1(-rate)) / rate
+    return np.where(slope > 0, 1 - distance, distance)
+
+
+def _envelope(mixes: ndarray, basis: ndarray) -> ndarray:
+    edges = np.empty((2, basis.shape[1]))
+    for start in range(0, basis.shape[1], 256):
+        curves = mixes.T @ basis[:, start : start + 256]
+        edges[:, start : start + 256] = curves.min(axis=0), curves.max(axis=0)
+    return edges
+
+
+def _table(mixes: ndarray, overlaps: ndarray, names: list[str]) -> pd.DataFrame:
+    products = np.einsum("mbc,macw->mabw", overlaps, mixes)
+    lengths = np.sqrt(np.abs(np.sum(products * mixes, axis=2))) + 1e-100
+    congruence = np.einsum("maaw->maw", products) / (lengths * lengths[..., :1])
+    lowest = congruence.min(axis=2).clip(-1, 1)
+    shares = 100 * lengths.prod(axis=0) / np.sqrt(overlaps.prod(axis=0).sum())
+    trust = lowest.min(axis=0)
+    columns = {
+        "trust": trust,
+        "verdict": [next(v for limit, v in _VERDICTS.items() if t >= limit) for t in trust],
+        "concentration_congruence": lowest[0],
+        "spectrum_congruence": lowest[1],
+        "share": shares[:, 0],
+        "lowest_share": shares.min(axis=1),
+        "highest_share": shares.max(axis=1),
+    }
+    return pd.DataFrame(columns, pd.Index(names, name="component"))

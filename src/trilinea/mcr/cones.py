@@ -1,0 +1,79 @@
+"""A component's rules as linear inequalities on a mix of the fitted profiles.
+
+Size is free, so each set of inequalities is a cone. Closure only sets sizes, and plays no part.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.mcr.peaks import PEAKS
+from trilinea.mcr.rules import KINETIC, Rules
+from trilinea.solvers.algebra import unit_columns
+
+# A profile with no bound on its sign may grow to so many times its fitted height.
+_FARTHEST = 10.0
+_ROUNDING = 1e-9
+
+
+def size_weights(rules: Rules, basis: ndarray) -> ndarray:
+    """Row `a` measures a mix against fitted profile `a`: by area, or by overlap if it has signs."""
+    gauges = np.where(rules.nonnegative[:, None], 1.0, basis) @ basis.T
+    own = np.diag(gauges)[:, None]
+    return np.divide(gauges, own, out=np.eye(len(basis)), where=own > 0)
+
+
+def cone(rules: Rules, basis: ndarray, a: int, slack: ndarray, size: ndarray) -> ndarray:
+    """Rows whose product with a mix is not negative, if the mix obeys the rules of `a`."""
+    shape, profile, known = rules.shapes[a], basis[a], ~np.isnan(rules.known[a])
+    top = np.abs(profile).max()
+    slack = slack + _ROUNDING * top
+    # Each entry is a set of values that may not be negative, and the slack that they have.
+    limits = [(basis, slack if rules.nonnegative[a] else np.full(len(slack), _FARTHEST * top))]
+    if not rules.nonnegative[a]:
+        limits.append((-basis, limits[0][1]))
+    if shape == "unimodal":
+        limits += _slopes(rules, basis, profile, slack)
+
+    def vanishing(values: ndarray, allowed: ndarray) -> None:
+        limits.extend([(values, allowed), (-values, allowed)])
+
+    if shape in (KINETIC, *PEAKS):
+        for run in [slice(None)] if shape == KINETIC else rules.axis.runs:
+            vanishing(_beside(basis[:, run], profile[None, run]), slack[run])
+    if known.any():
+        vanishing(_beside(basis[:, known], profile[None, known]), slack[known])
+    if rules.trilinear[a]:
+        by_run = basis.reshape(len(basis), len(rules.axis.runs), -1).mT
+        amounts = np.linalg.svd(by_run[a], full_matrices=False)[2][:1]
+        vanishing(_beside(by_run, amounts).mT.reshape(basis.shape), slack)
+    if standards := rules.standards.get(a):
+        given = ~np.isnan(standards.references)
+        off_line = _beside(standards.responses(basis)[:, given], standards.line()[:, given])
+        vanishing(off_line, np.sqrt(standards.responses(slack**2))[given])
+
+    rows = np.hstack([values + np.outer(size, allowed) for values, allowed in limits])
+    # No mix may be so far from the fitted profile that its size vanishes.
+    return np.vstack([unit_columns(rows).T, size])
+
+
+def _beside(values: ndarray, directions: ndarray) -> ndarray:
+    """What is left of each row of `values` outside the span of the rows of `directions`."""
+    return values - values @ np.linalg.pinv(directions) @ directions
+
+
+def _slopes(
+    rules: Rules, basis: ndarray, profile: ndarray, slack: ndarray
+) -> list[tuple[ndarray, ndarray]]:
+    """A rise up to the fitted peak's upper half, within which it may move, and a fall after it."""
+    limits = []
+    for run in rules.axis.runs:
+        points = np.arange(run.start, run.stop)
+        high = points[profile[run] >= profile[run].max() / 2]
+        for flank in (points[points <= high[0]], points[points >= high[-1]][::-1]):
+            # On a fine axis, noise would hide a slow turn from neighbouring points.
+            for lag in 4 ** np.arange(6):
+                inner, outer = flank[lag:], flank[:-lag]
+                limits.append(
+                    (basis[:, inner] - basis[:, outer], np.hypot(slack[inner], slack[outer]))
+                )
+    return limits

@@ -1,0 +1,259 @@
+"""The MCR estimator."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from trilinea.errors import TrilineaError, TrilineaWarning
+from trilinea.mcr import ambiguity, faults
+from trilinea.mcr.alternation import Alternation, State, least_squares
+from trilinea.mcr.rank import check_count
+from trilinea.mcr.rate_fitting import KineticAlternation
+from trilinea.mcr.rules import Constraints
+from trilinea.mcr.runs import CONCENTRATIONS, MODES, Runs, blocks_of, check_shared
+from trilinea.mcr.search import resolve
+from trilinea.parallel import Seed
+
+Shapes = str | Sequence[str | None] | Mapping[Any, str | None] | None
+
+
+class MCR(TransformerMixin, BaseEstimator):
+    """Multivariate curve resolution by alternating least squares over the observed cells.
+
+    A component is given by its name, or by its position from 0.
+
+    Parameters
+    ----------
+    n_components : the number of species that give a signal.
+    concentrations, spectra : "nonnegative", "unimodal", "gaussian", "tailing" or None; a list with
+        one for each component; or a dict by component, with the rest non-negative.
+    names : of the components. Default: a mechanism's species, and else C1, C2, ...
+    closure : the total concentration: one, one per run, or one per row with NaN for none.
+    closed : the components that make up that total. Default: all.
+    known_concentrations, known_spectra : a dict of profiles by component, or an array shaped like
+        the result. NaN is free.
+    windows, spectral_windows : by component, the range (from, to) of the axis, or a list of them,
+        outside which it is zero.
+    calibration : by component, a reference value for each row or each run; NaN for unknowns.
+    augment : whether runs are joined by "rows" and share spectra, or by "columns".
+    present : flags by run and component, or a dict of flags by component.
+    trilinear : True, or the components whose profile has the same shape in every run.
+    kinetics : a mechanism such as "A -> B -> C", or a dict with `mechanism`, `initial`, `silent`,
+        `per_run`, `guess` and `fixed`. Components beyond its species are interferents.
+    init : the first start: "simplisma", "simplisma_objects", "efa", "random", spectra,
+        concentrations or a fitted model.
+    offset : SIMPLISMA's, in per cent.
+    n_starts : how many starts. A later one wins only if it fits clearly better.
+    tol : a fit has converged when its SSE changes by less than this share, twice running.
+    max_iter : the most iterations for a start.
+    random_state : the seed of the starts.
+
+    Attributes
+    ----------
+    concentrations_ : a column per component, with the runs one below the other.
+    spectra_ : a row per component, of unit length unless a constraint settles the size.
+    run_concentrations_, run_spectra_ : the same as a dict by run.
+    lack_of_fit_, explained_, run_lack_of_fit_ : in per cent, of the weighted observed cells.
+    sse_, noise_ : the sum of squared residuals, and the standard deviation that it implies.
+    rates_ : a table of rate constants with standard errors, or None.
+    calibration_ : a table of reference and predicted values, or None.
+    n_iter_, converged_ : of the best start.
+    faults_ : the warnings that the fit gave.
+    """
+
+    def __init__(
+        self,
+        n_components: int,
+        *,
+        concentrations: Shapes = "nonnegative",
+        spectra: Shapes = "nonnegative",
+        names: Sequence[str] | None = None,
+        closure: Any = None,
+        closed: Any = None,
+        known_concentrations: Any = None,
+        known_spectra: Any = None,
+        windows: Mapping[Any, Any] | None = None,
+        spectral_windows: Mapping[Any, Any] | None = None,
+        calibration: Mapping[Any, Any] | None = None,
+        augment: str = "rows",
+        present: Any = None,
+        trilinear: Any = False,
+        kinetics: str | Mapping[str, Any] | None = None,
+        init: Any = "simplisma",
+        offset: float = 3.0,
+        n_starts: int = 5,
+        tol: float = 1e-6,
+        max_iter: int = 3000,
+        random_state: Seed = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.concentrations = concentrations
+        self.spectra = spectra
+        self.names = names
+        self.closure = closure
+        self.closed = closed
+        self.known_concentrations = known_concentrations
+        self.known_spectra = known_spectra
+        self.windows = windows
+        self.spectral_windows = spectral_windows
+        self.calibration = calibration
+        self.augment = augment
+        self.present = present
+        self.trilinear = trilinear
+        self.kinetics = kinetics
+        self.init = init
+        self.offset = offset
+        self.n_starts = n_starts
+        self.tol = tol
+        self.max_iter = max_iter
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, weights: Any = None, times: Any = None) -> Self:
+        """Fit a matrix with a spectrum in each row, or a list or dict of runs; NaN is missing.
+
+        `weights` multiply the squared residuals. `times` label the rows, where `X` does not.
+        """
+        self.fit_runs(Runs.of(X, weights, times, self.augment))
+        for fault in self.faults_:
+            warnings.warn(fault, TrilineaWarning, stacklevel=2)
+        return self
+
+    def fit_runs(self, runs: Runs) -> Self:
+        """`fit`, for data that are already joined. Faults go to `faults_` without a warning."""
+        self._check_settings(runs)
+        constraints = Constraints(self, runs.axes)
+        fit = resolve(self, runs, constraints)
+        state = _settled(fit, constraints)
+        faults.check_rank(runs, constraints, state)
+        calibration = _calibration(runs, constraints, state)
+
+        self.concentrations_ = np.ascontiguousarray(state.concentrations.T)
+        self.spectra_ = np.ascontiguousarray(state.spectra)
+        self.names_, self.run_names_, self.axes_ = constraints.names, runs.names, runs.axes
+        self.n_features_in_ = runs.values.shape[1]
+        self.n_iter_, self.converged_ = state.sweeps, state.converged
+        self.calibration_ = calibration
+        self._measure(runs, state, len(constraints.kinetics.species) if constraints.kinetics else 0)
+        self.faults_ = list(faults.find_faults(runs, self.names_, state, self.noise_))
+        self.rates_ = None
+        if isinstance(fit, KineticAlternation):
+            errors = fit.errors(self.noise_**2)
+            self.rates_ = fit.model.table(state.parameters, errors, runs.names)
+            self.faults_ += faults.kinetic_faults(fit, errors, self.noise_**2)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> ndarray:
+        """Fit, and return the concentrations."""
+        return self.fit(X, y, **fit_params).concentrations_.copy()
+
+    def transform(self, X: Any) -> ndarray:
+        """The concentrations in new spectra, row by row, under non-negativity alone."""
+        check_is_fitted(self)
+        runs = Runs.of(X, augment=self.augment)
+        check_shared(self.axes_[1], runs.axes[1])
+        nonnegative = Constraints(self, self.axes_).rules[0].nonnegative
+        found = least_squares(runs, CONCENTRATIONS, self.spectra_, nonnegative).T
+        found[np.sum(~np.isnan(runs.values), axis=1) < self.n_components] = np.nan
+        return found
+
+    def inverse_transform(self, concentrations: Any) -> ndarray:
+        """The spectra that these concentrations stand for."""
+        check_is_fitted(self)
+        return np.atleast_2d(concentrations) @ self.spectra_
+
+    def bands(self, tolerance: float = 3.0) -> ambiguity.Bands:
+        """The range of the profiles that fit equally well and obey the same constraints.
+
+        A profile may break a constraint by `tolerance` standard errors, as noise would make it.
+        """
+        check_is_fitted(self)
+        if not isinstance(tolerance, Real) or not 0 <= tolerance < np.inf:
+            raise TrilineaError(f"tolerance is a number of standard errors, not {tolerance!r}")
+        profiles = [self.concentrations_.T, self.spectra_]
+        slack = [tolerance * errors for errors in self.profile_errors_]
+        return ambiguity.feasible_bands(profiles, slack, Constraints(self, self.axes_))
+
+    def get_feature_names_out(self, input_features: Any = None) -> ndarray:
+        """The components' names."""
+        check_is_fitted(self)
+        return np.array(self.names_, object)
+
+    @property
+    def run_concentrations_(self) -> dict[str, ndarray]:
+        """Each run's concentrations."""
+        return {name: self.concentrations_[rows] for name, (rows, _) in self._blocks().items()}
+
+    @property
+    def run_spectra_(self) -> dict[str, ndarray]:
+        """Each run's spectra."""
+        return {name: self.spectra_[:, columns] for name, (_, columns) in self._blocks().items()}
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
+        return tags
+
+    def _blocks(self) -> dict[str, tuple[slice, slice]]:
+        return blocks_of(self.axes_, self.run_names_)
+
+    def _check_settings(self, runs: Runs) -> None:
+        check_count(self.n_components, runs.values.shape)
+        for name in ("n_starts", "max_iter"):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or value < 1:
+                raise TrilineaError(f"{name} must be a whole number of 1 or more, not {value!r}")
+        if not isinstance(self.tol, Real) or not 0 <= self.tol < 1:
+            raise TrilineaError(f"tol must be a number from 0 to below 1, not {self.tol!r}")
+
+    def _measure(self, runs: Runs, state: State, hard: int) -> None:
+        by_run = runs.sums_of_squares(self.concentrations_, self.spectra_)
+        self.sse_, total = np.sum(list(by_run.values()), axis=0).tolist()
+        self.lack_of_fit_ = 100 * (self.sse_ / total) ** 0.5
+        self.explained_ = 100 * (1 - self.sse_ / total)
+        self.run_lack_of_fit_ = {
+            name: 100 * (sse / size) ** 0.5 if size else np.nan
+            for name, (sse, size) in by_run.items()
+        }
+        rows, channels = runs.values.shape
+        used = (self.n_components - hard) * (
+            rows - self.n_components
+        ) + self.n_components * channels
+        self.noise_ = (self.sse_ / max(runs.count - used - len(state.parameters), 1)) ** 0.5
+        profiles = state.concentrations, state.spectra
+        self.profile_errors_ = [
+            ambiguity.standard_errors(
+                runs.gram(mode, profiles[1 - mode]), self.noise_, profiles[mode]
+            )
+            for mode in MODES
+        ]
+
+
+def _settled(fit: Alternation | State, constraints: Constraints) -> State:
+    """The fit with all its rules met, and with spectra of unit length where size is free."""
+    if isinstance(fit, State):
+        return fit
+    concentrations, spectra = (
+        step.settle(profiles, constraints.names)
+        for step, profiles in zip(fit.steps, fit.state[:2], strict=True)
+    )
+    sizes = np.linalg.norm(spectra, axis=1)
+    sizes[constraints.rules[0].scaled | constraints.rules[1].scaled | (sizes == 0)] = 1
+    return State(concentrations * sizes[:, None], spectra / sizes[:, None], *fit.state[2:])
+
+
+def _calibration(runs: Runs, constraints: Constraints, state: State) -> pd.DataFrame | None:
+    tables = []
+    for a, standards in constraints.rules[0].standards.items():
+        name = constraints.names[a]
+        by_row = len(standards.references) == len(runs.values)
+        table = standards.table(state.concentrations[a], name)
+        table.insert(0, "sample", runs.axes[0].values.astype(str) if by_row else runs.names)
+        tables.append(table.assign(component=name).set_index("component"))
+    return pd.concat(tables) if tables else None

@@ -1,0 +1,75 @@
+"""What is wrong with a fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.errors import TrilineaError
+from trilinea.mcr.alternation import State
+from trilinea.mcr.rank import ROUNDING, complete, singular_values
+from trilinea.mcr.rate_fitting import KineticAlternation
+from trilinea.mcr.rules import Constraints
+from trilinea.mcr.runs import Runs
+from trilinea.settings import listing
+
+_CURE = "Use fewer components, or add a run with other proportions of the species."
+
+
+def check_rank(runs: Runs, constraints: Constraints, state: State) -> None:
+    """Refuse a model with more components than the data can hold."""
+    count = len(state.spectra)
+    told = constraints.kinetics or not all(np.isnan(r.known).all() for r in constraints.rules)
+    if not told and state.sse < 1e-6 * runs.observed.sum_of_squares:
+        values = singular_values(complete(runs, count)[0])
+        if (rank := np.sum(values > ROUNDING * values[0])) < count:
+            raise TrilineaError(
+                f"the data have rank {rank}, so cannot hold {count} components. {_CURE}"
+            )
+    empty = ~(state.concentrations.any(axis=1) & state.spectra.any(axis=1))
+    if empty.any() and not constraints.kinetics:
+        raise TrilineaError(
+            f"the data hold nothing for {listing(np.compress(empty, constraints.names))} under "
+            "these constraints. Use fewer components, or loosen the constraints."
+        )
+
+
+def find_faults(runs: Runs, names: list[str], state: State, noise: float) -> Iterator[str]:
+    """Warnings about any fit."""
+    if not state.converged:
+        yield f"The fit had not converged after {state.sweeps} iterations; raise max_iter."
+    weights = runs.cell_weights
+    root = np.linalg.qr(state.spectra.T, mode="r")
+    values = singular_values(root @ state.concentrations)
+    # Pure noise gives singular values up to this edge.
+    cell_noise = noise / np.sqrt(1 if weights is None else weights.mean())
+    edge = cell_noise * np.sqrt(runs.values.shape).sum()
+    if (rank := np.sum(values > max(1.1 * edge, ROUNDING * values[0]))) < len(names):
+        yield (
+            f"Rank deficiency: only {rank} of the {len(names)} components stand above the "
+            f"residuals, so the data cannot tell all of them apart. {_CURE}"
+        )
+    for mode, axis in enumerate(runs.axes if weights is not None else []):
+        if (sparse := np.count_nonzero(weights, axis=1 - mode) < len(names)).any():
+            yield (
+                f"Too few cells are observed at {axis.name} {listing(axis.values[sparse])}, so the "
+                f"{('concentrations', 'spectra')[mode]} there do not come from the data."
+            )
+
+
+def kinetic_faults(fit: KineticAlternation, errors: ndarray, variance: float) -> Iterator[str]:
+    """Warnings about rate constants."""
+    names = list(fit.model.mechanism.reactions)
+    vague = np.append(~(errors < 0.5), False)[fit.model.index].any(axis=0)
+    if vague.any():
+        yield (
+            f"The data do not determine {listing(np.compress(vague, names))}: the standard error "
+            "is over 50 %. Simplify the mechanism, or fix a constant."
+        )
+    if silent := np.compress(~fit.state.spectra.any(axis=1), fit.model.species).tolist():
+        yield f"No signal was found for {listing(silent)}; name such species as silent."
+    for first, second, _ in fit.swaps(variance):
+        yield (
+            f"Swapping {names[first]} and {names[second]} fits equally well, with other spectra. "
+            "A known spectrum, or runs in which the constants differ, would tell them apart."
+        )

@@ -1,0 +1,84 @@
+"""From several starts to one solution."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.diagnostics.congruence import match_components
+from trilinea.errors import TrilineaError
+from trilinea.mcr import starts
+from trilinea.mcr.alternation import Alternation, State
+from trilinea.mcr.rate_fitting import KineticAlternation
+from trilinea.mcr.rules import Constraints
+from trilinea.mcr.runs import Runs
+from trilinea.solvers.constraints import Constraint
+from trilinea.solvers.cp import Engine
+
+if TYPE_CHECKING:
+    from trilinea.mcr.estimator import MCR
+
+# Rotated solutions differ in SSE only by how they treat the noise. So a later start must win
+# clearly, or chance would choose between them.
+_CLEARLY = 0.99
+_ROUGH_TOL, _ROUGH_SWEEPS = 1e-4, 60
+_TASK = "Resolving"
+
+
+def resolve(model: "MCR", runs: Runs, constraints: Constraints) -> Alternation | State:
+    """The best fit: a bare state if the PARAFAC engine could make it."""
+    rules, kinetics = constraints.rules, constraints.kinetics
+    (rng,) = parallel.generators(model.random_state, 1)
+    spectra = starts.starting_spectra(runs, rules, model.init, model.offset, rng)
+    given = not isinstance(model.init, str)
+    if all(mode.is_plain() for mode in rules):
+        return _plain(model, runs, constraints, next(spectra), rng)
+
+    fits: Iterator[Alternation]
+    if kinetics:
+        guesses = starts.kinetic_starts(runs, kinetics, spectra, model.n_components, rng)
+        fits = (KineticAlternation(runs, rules, state, kinetics) for state in guesses)
+    else:
+        fits = (
+            Alternation(runs, rules, starts.prepared(runs, rules, start, given and not number))
+            for number, start in enumerate(spectra)
+        )
+
+    def rough(fit: Alternation) -> Alternation:
+        fit.run(min(model.max_iter, _ROUGH_SWEEPS), max(model.tol, _ROUGH_TOL))
+        return fit
+
+    best, *others = parallel.each(rough, list(islice(fits, model.n_starts)), task=_TASK)
+    margin = 1 - 1 / runs.count if kinetics else _CLEARLY
+    for fit in others:
+        best = fit if _beats(fit.state.sse, best.state.sse, margin, runs) else best
+    best.run(model.max_iter, model.tol)
+    if not np.isfinite(best.state.sse):
+        raise TrilineaError("the mechanism cannot be integrated; check it, and guess its constants")
+    return best
+
+
+def _beats(sse: float, leader: float, margin: float, runs: Runs) -> bool:
+    return sse < margin * leader - 1e-12 * runs.observed.sum_of_squares
+
+
+def _plain(
+    model: "MCR", runs: Runs, constraints: Constraints, spectra: ndarray, rng: np.random.Generator
+) -> State:
+    """Non-negative or free profiles are PARAFAC in two ways."""
+    modes = [Constraint(rules.shapes[0]) for rules in constraints.rules]
+    engine = Engine(len(spectra), modes, {}, model.tol, model.max_iter)
+    first = [np.ones((len(runs.values), len(spectra))), spectra.T]
+    best = engine.fit(runs.observed, 1, rng, first_start=first)
+    if model.n_starts > 1:
+        other = engine.fit(runs.observed, model.n_starts - 1, rng)
+        best = other if _beats(other.sse, best.sse, _CLEARLY, runs) else best
+    if isinstance(model.init, str):
+        order = starts.arrival_order(best.factors[0].T, constraints.rules[0])
+    else:
+        order = match_components([spectra.T], best.factors[1:])
+    concentrations, spectra = (factor.T[order] for factor in best.factors)
+    return State(concentrations, spectra, best.sse, best.sweeps, best.converged)
