@@ -2,18 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 from scipy import special
 
+from trilinea.errors import TrilineaError
 from trilinea.solvers.algebra import blocks, khatri_rao
 
 # The chance that a clean study has a sample flagged on either statistic, were both well behaved.
 _FALSE_ALARM = 0.01
 # However uniform the rest, a residual under twice the usual is not worth anyone's time.
 _LEAST_EXCESS = 2.0
+# Held-out samples still share their days and their lamp with the fit, and new ones will not.
+_LEAST_EXCESS_NEW = 1.5
 _MAD_TO_SD = 1.4826
+FALSE_ALARM_NEW = 0.01
 
 
 def leverage(loadings: ndarray) -> ndarray:
@@ -42,41 +47,89 @@ def sizes_and_residuals(array: ndarray, factors: Sequence[ndarray]) -> tuple[nda
 
 @dataclass(frozen=True)
 class Limits:
-    """Limits for a sample's residual and leverage, from the samples of a fit.
+    """Limits for a sample's residual and leverage.
 
     The usual residual is hypot(noise, misfit x size): weak samples show the noise, and strong ones
-    the model's imperfection. The limit is `excess` times that.
+    the model's imperfection. The limit is `excess` times that. `observed` is the least share of
+    each component that a new sample's cells must hold, and `basis` says how the limits were set.
     """
 
     noise: float
     misfit: float
     excess: float
     leverage: float
+    observed: float = 0.0
+    basis: str = (
+        "Not calibrated: the limits come from the very samples that the model was fitted to."
+    )
 
     @classmethod
     def of(cls, sizes: ndarray, residuals: ndarray, rank: int) -> "Limits":
-        """Estimate with medians, so that the outliers themselves do not widen the limits."""
+        """Limits for the samples of a fit."""
         count = len(sizes)
-        typical = float(np.median(sizes)) or 1.0
-        residuals = np.maximum(residuals, 1e-6 * np.maximum(sizes, typical))  # exact data
-        floors = typical * np.logspace(-2, 3, 21)
-        logs = np.log(residuals / np.hypot(floors[:, None], sizes))
-        centres = np.median(logs, axis=1)
-        deviations = np.abs(logs - centres[:, None])
-        best = np.argmin(np.minimum(deviations, 1).sum(axis=1))
         chance = 1 - _FALSE_ALARM / count
-        spread = _MAD_TO_SD * np.median(deviations[best])
-        excess = max(
-            np.exp(min(spread * special.stdtrit(max(count - 1, 1), chance), 5)), _LEAST_EXCESS
+        noise, misfit, logs = _usual_residual(sizes, residuals)
+        excess = max(_lognormal_quantile(logs, chance), _LEAST_EXCESS)
+        return cls(
+            noise, misfit, excess, max(_beta_quantile(count, rank, chance), 3 * rank / count)
         )
-        # Leverage follows a beta law for normal scores; real ones have longer tails.
-        high = special.betaincinv(rank / 2, (count - rank) / 2, chance) if count > rank + 1 else 1
-        misfit = float(np.exp(centres[best]))
-        return cls(misfit * floors[best], misfit, float(excess), float(max(high, 3 * rank / count)))
+
+    @classmethod
+    def of_held_out(cls, held_out: Any, rank: int, false_alarm: float) -> "Limits":
+        """Limits for new samples, from a table of the statistics of samples that a fit did not see.
+
+        Residual and leverage share `false_alarm`. Each limit is the larger of a fitted law's
+        quantile, which reaches beyond a few samples, and the samples' own, which knows long tails.
+        """
+        if not 0 < false_alarm < 1:
+            raise TrilineaError(f"false_alarm must be a share between 0 and 1, got {false_alarm!r}")
+        sizes, residuals, levers, observed = (
+            held_out[name].to_numpy() for name in ("size", "residual", "leverage", "observed")
+        )
+        count, chance = len(sizes), 1 - false_alarm / 2
+        noise, misfit, logs = _usual_residual(sizes, residuals)
+        own_excess, own_leverage = np.quantile([np.exp(logs), levers], chance, 1, method="weibull")
+        return cls(
+            noise,
+            misfit,
+            max(_lognormal_quantile(logs, chance), float(own_excess), _LEAST_EXCESS_NEW),
+            max(_beta_quantile(count + 1, rank, chance), float(own_leverage)),
+            float(np.median(observed)) / 2,
+            f"Calibrated for {100 * false_alarm:g} % of false alarms, on {count} samples that were "
+            "each held out of a refit with their replicates.",
+        )
 
     def residual(self, sizes: ndarray) -> ndarray:
         """The limit for samples of these sizes."""
         return self.excess * np.hypot(self.noise, self.misfit * sizes)
+
+
+def _usual_residual(sizes: ndarray, residuals: ndarray) -> tuple[float, float, ndarray]:
+    """Noise, misfit, and the log of each residual over the usual one.
+
+    They come from medians, so that the outliers themselves do not widen the limits.
+    """
+    typical = float(np.median(sizes)) or 1.0
+    residuals = np.maximum(residuals, 1e-6 * np.maximum(sizes, typical))  # exact data
+    floors = typical * np.logspace(-2, 3, 21)
+    logs = np.log(residuals / np.hypot(floors[:, None], sizes))
+    centres = np.median(logs, axis=1)
+    logs -= centres[:, None]
+    best = np.argmin(np.minimum(np.abs(logs), 1).sum(axis=1))
+    misfit = float(np.exp(centres[best]))
+    return misfit * float(floors[best]), misfit, logs[best]
+
+
+def _lognormal_quantile(logs: ndarray, chance: float) -> float:
+    spread = _MAD_TO_SD * np.median(np.abs(logs))
+    return float(np.exp(min(spread * special.stdtrit(max(len(logs) - 1, 1), chance), 5)))
+
+
+def _beta_quantile(count: int, rank: int, chance: float) -> float:
+    """Leverage follows a beta law for normal scores; real ones have longer tails."""
+    if count <= rank + 1:
+        return 1.0
+    return float(special.betaincinv(rank / 2, (count - rank) / 2, chance))
 
 
 def outlyingness(points: ndarray, directions: int = 1000) -> ndarray:

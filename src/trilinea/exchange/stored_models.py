@@ -24,6 +24,7 @@ _SCALARS = (
 )
 # Names have a dot, as they share the dataset with metadata such as "scores" or "sample_size".
 _STATISTIC = "statistic."
+_HELD_OUT = "held_out."
 
 
 def parafac_to_dataset(model: Parafac) -> xr.Dataset:
@@ -39,6 +40,9 @@ def parafac_to_dataset(model: Parafac) -> xr.Dataset:
     dataset[f"{_STATISTIC}scale"] = first, model.scales_
     for column in model.samples_:
         dataset[f"{_STATISTIC}{column}"] = first, model.samples_[column].tolist()
+    if model.held_out_ is not None:
+        for column, values in model.held_out_.reindex(range(len(model.samples_))).items():
+            dataset[f"{_HELD_OUT}{column}"] = first, values.to_numpy()
 
     parameters = model.get_params(deep=False)
     if not isinstance(model.random_state, int | np.integer):
@@ -48,6 +52,7 @@ def parafac_to_dataset(model: Parafac) -> xr.Dataset:
         "modes": list(model.axes_),
         "parameters": parameters,
         "limits": asdict(model.limits_),
+        "carried": model.carried_,
     }
     return dataset.assign_attrs(described | {name: getattr(model, f"{name}_") for name in _SCALARS})
 
@@ -57,6 +62,7 @@ def dataset_to_parafac(dataset: xr.Dataset) -> Parafac:
     model = Parafac(**dataset.attrs["parameters"])
     for name in _SCALARS:
         setattr(model, f"{name}_", dataset.attrs[name])
+    model.carried_ = dataset.attrs.get("carried", {})
     first, *others = modes = dataset.attrs["modes"]
     model.axes_ = {dim: dataset[dim].variable.to_base_variable() for dim in modes}
     model.factors_ = [
@@ -65,12 +71,18 @@ def dataset_to_parafac(dataset: xr.Dataset) -> Parafac:
     model.fmax_ = dataset["model.fmax"].rename("fmax")
     model.mask_ = dataset["model.observed"].values
     model.limits_ = Limits(**dataset.attrs["limits"])
-    columns = {
-        str(name).removeprefix(_STATISTIC): variable.values
-        for name, variable in dataset.data_vars.items()
-        if str(name).startswith(_STATISTIC) and variable.dims == (first,)
-    }
+    held_out = _columns(dataset, _HELD_OUT, first)
+    model.held_out_ = pd.DataFrame(held_out).dropna() if held_out else None
+    columns = _columns(dataset, _STATISTIC, first)
     model.scales_ = columns.pop("scale")
     model.samples_ = pd.DataFrame(columns, dataset.indexes[first])
     model.fitted_ = columns["status"] == "fitted"
     return model
+
+
+def _columns(dataset: xr.Dataset, prefix: str, dim: str) -> dict[str, np.ndarray]:
+    return {
+        str(name).removeprefix(prefix): variable.values
+        for name, variable in dataset.data_vars.items()
+        if str(name).startswith(prefix) and variable.dims == (dim,)
+    }

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -13,17 +14,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from trilinea.data.history import step_record
 from trilinea.diagnostics.core_consistency import core_consistency
-from trilinea.diagnostics.influence import Limits, leverage, sizes_and_residuals
-from trilinea.eem.normalization import sample_scales
-from trilinea.errors import TrilineaWarning
+from trilinea.diagnostics.influence import FALSE_ALARM_NEW, Limits, leverage, sizes_and_residuals
+from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.models import fitting, scoring
 from trilinea.models.faults import component_names, find_faults
+from trilinea.models.limits import held_out_statistics
+from trilinea.models.preprocessing import carried_spectra
+from trilinea.models.projection import project
 from trilinea.models.samples import Normalize, Samples
 from trilinea.parallel import Seed
 from trilinea.settings import listing
 from trilinea.solvers.algebra import reconstruct
-from trilinea.solvers.cp import solve_scores
-from trilinea.solvers.observations import Observations
 
 
 class Parafac(TransformerMixin, BaseEstimator):
@@ -55,6 +56,7 @@ class Parafac(TransformerMixin, BaseEstimator):
     sse_, explained_, core_consistency_ : of the observed cells as fitted; the last two in per cent.
     n_converged_, n_best_ : how many starts converged, and how many found the best solution.
     n_iter_, converged_ : of the best start.
+    held_out_ : the statistics that limits for new samples rest on; None if not calibrated.
     faults_ : the warnings that the fit gave.
     """
 
@@ -91,15 +93,19 @@ class Parafac(TransformerMixin, BaseEstimator):
         """Fit an array of three or more ways, a DataArray or an EEM dataset; NaN is missing.
 
         `weights` multiply the squared residuals, and broadcast against `X`. A study that has not
-        been corrected at all is corrected first, with the default settings.
+        been corrected at all is corrected first, with the default settings. For a dataset, the
+        limits for new samples are calibrated too; see `calibrate_limits`.
         """
-        self.fit_samples(Samples.of(X, self.normalize, weights))
+        samples = Samples.of(X, self.normalize, weights)
+        self.fit_samples(samples)
+        if samples.study is not None:
+            self.calibrate_limits(samples)
         for fault in self.faults_:
             warnings.warn(fault, TrilineaWarning, stacklevel=2)
         return self
 
     def fit_samples(self, samples: Samples) -> Self:
-        """`fit`, for data that are already prepared. Faults go to `faults_` without a warning."""
+        """`fit`, for prepared data: with no calibration of limits, and no warning of `faults_`."""
         labelled = samples.labelled
         status = np.full(len(labelled), "near-blank", "U10")
         if self.robust:
@@ -118,6 +124,8 @@ class Parafac(TransformerMixin, BaseEstimator):
         self.faults_ = list(find_faults(solution, self.mask_, labelled))
         self.normalization_ = samples.method
         self.history_ = "" if samples.study is None else samples.study.attrs.get("history", "")
+        self.carried_ = {} if samples.study is None else carried_spectra(samples.study)
+        self.held_out_: pd.DataFrame | None = None
         self.axes_ = {str(dim): labelled[dim].variable.to_base_variable() for dim in labelled.dims}
 
         fitted = status == "fitted"
@@ -125,13 +133,18 @@ class Parafac(TransformerMixin, BaseEstimator):
         scores[fitted] = solution.factors[0] * samples.divisors[fitted, None]
         self.factors_ = [scores, *solution.factors[1:]]
         if not fitted.all():
-            scores[~fitted] = self._scores(labelled.values[~fitted])
+            others = labelled.values[~fitted]
+            scores[~fitted] = project(
+                others, self.factors_[1:], self.mask_, self.nonnegative_scores
+            )[0]
         self.fmax_ = self._fmax(scores, labelled)
 
         sizes, residuals = sizes_and_residuals(labelled.values, self.factors_)
         self.limits_ = Limits.of(sizes[fitted], residuals[fitted], self.n_components)
         self.scales_, self.fitted_ = samples.scales, fitted
-        statistics = self._statistics(scores, samples.scales, sizes, residuals, in_fit=fitted)
+        levers = self._scorer().distances(scores, samples.scales)
+        levers = np.where(fitted, levers, scoring.joining(levers))
+        statistics = scoring.statistics(self.limits_, sizes, residuals, levers)
         flagged = (statistics["severity"] > 1) & (status != "near-blank") | (status == "set aside")
         columns = {"status": status, **statistics, "flagged": flagged}
         self.samples_ = pd.DataFrame(columns, labelled.indexes[labelled.dims[0]])
@@ -141,26 +154,49 @@ class Parafac(TransformerMixin, BaseEstimator):
         """Fit, and return the scores."""
         return self.fit(X, y, **fit_params).factors_[0].copy()
 
-    def check(self, X: Any) -> pd.DataFrame:
+    def calibrate_limits(
+        self, X: Any, replicates: str | Sequence[Any] | None = None, weights: Any = None
+    ) -> Self:
+        """Set the limits for new samples from up to ten refits, each without some replicate groups.
+
+        `X` and `weights` are those of the fit. `replicates` names metadata columns, or holds a
+        label per sample. With fewer than five groups, the limits stay those of the fitted samples.
+        """
+        check_is_fitted(self)
+        samples = Samples.of(X, self.normalize, weights, replicates)
+        shape = tuple(len(factor) for factor in self.factors_)
+        if shape != samples.labelled.shape or not np.array_equal(
+            self.samples_.index, samples.names
+        ):
+            raise TrilineaError(
+                "limits are calibrated on the data of the fit, and these are others"
+            )
+        self.held_out_ = held_out_statistics(self, samples)
+        return self
+
+    def alarm_limits(self, false_alarm: float = FALSE_ALARM_NEW) -> Limits:
+        """The limits for new samples. Their `basis` says how they were set."""
+        check_is_fitted(self)
+        if self.held_out_ is not None:
+            return Limits.of_held_out(self.held_out_, self.n_components, false_alarm)
+        if false_alarm != FALSE_ALARM_NEW:
+            raise TrilineaError("false_alarm needs calibrated limits; see calibrate_limits")
+        return replace(self.limits_, observed=0.5 if self.history_ else 0)
+
+    def check(self, X: Any, false_alarm: float = FALSE_ALARM_NEW) -> pd.DataFrame:
         """Score new samples, and say whether the model describes them.
 
         The table has a column of scores per component, the residual and the leverage with their
         limits, `severity` (the larger ratio of statistic to limit), and `alarm` if that is over 1.
+        `attrs["limits"]` says how the limits were set. A raw study gets the model's corrections; a
+        sample that lacks a file for them gets no scores, an alarm and a warning.
         """
-        check_is_fitted(self)
-        labelled = scoring.conform(X, self.axes_, self.corrections)
-        values = np.where(self.mask_, labelled.values, np.nan)
-        scores = self._scores(values)
-        sizes, residuals = sizes_and_residuals(values, [scores, *self.factors_[1:]])
-        scales = (
-            sample_scales(values, self.normalization_)
-            if self.normalization_
-            else np.ones(len(values))
-        )
-        statistics = self._statistics(scores, scales, sizes, residuals, in_fit=False)
-        columns = dict(zip(component_names(self.n_components), scores.T, strict=True))
-        columns |= {**statistics, "alarm": ~(statistics["severity"] <= 1)}
-        return pd.DataFrame(columns, labelled.indexes[labelled.dims[0]])
+        limits = self.alarm_limits(false_alarm)
+        labelled, refused = scoring.conform(X, self)
+        if refused:
+            names = listing(f"{name} ({reason})" for name, reason in refused.items())
+            warnings.warn(f"Not scored: {names}.", TrilineaWarning, stacklevel=2)
+        return self._scorer().check(labelled, limits)
 
     def transform(self, X: Any) -> ndarray:
         """The scores of new samples. Warns if the model does not describe some; see `check`."""
@@ -217,12 +253,6 @@ class Parafac(TransformerMixin, BaseEstimator):
         tags.input_tags.three_d_array = tags.input_tags.allow_nan = True
         return tags
 
-    def _scores(self, values: ndarray) -> ndarray:
-        observed = Observations(np.where(self.mask_, values, np.nan))
-        scores = solve_scores(observed, self.factors_[1:], self.nonnegative_scores)
-        scores[observed.patterns.sum(axis=1)[observed.pattern_of] <= self.n_components] = np.nan
-        return scores
-
     def _fmax(self, scores: ndarray, labelled: xr.DataArray) -> xr.DataArray:
         first = labelled.dims[0]
         heights = scoring.peak_heights(self.factors_[1:])
@@ -231,11 +261,7 @@ class Parafac(TransformerMixin, BaseEstimator):
         units = {"units": labelled.attrs.get("units", "a.u.")}
         return xr.DataArray(scores * heights, coords, (first, "component"), "fmax", units)
 
-    def _statistics(
-        self, scores: ndarray, scales: ndarray, sizes: ndarray, residuals: ndarray, in_fit: Any
-    ) -> dict[str, ndarray]:
-        known_scales = self.scales_[self.fitted_]
-        known = self.factors_[0][self.fitted_] / known_scales[:, None]
-        # Scaling a weaker sample than any in the fit all the way up would only magnify its noise.
-        shapes = scores / np.maximum(scales, known_scales.min())[:, None]
-        return scoring.statistics(self.limits_, known, shapes, sizes, residuals, in_fit)
+    def _scorer(self) -> scoring.Scorer:
+        scales = self.scales_[self.fitted_]
+        known = self.factors_[0][self.fitted_] / scales[:, None]
+        return scoring.Scorer.of(self, self.factors_[1:], known, scales.min())

@@ -1,17 +1,21 @@
 """New samples: putting them on a model's axes, and judging how well it describes them."""
 
-import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy import ndarray
 
-from trilinea.data.axes import locate
-from trilinea.data.history import left_out
+from trilinea.data.axes import EEM_DIMS, as_study, locate
 from trilinea.diagnostics.influence import Limits
-from trilinea.errors import TrilineaError, TrilineaWarning
+from trilinea.eem.normalization import Method, sample_scales
+from trilinea.errors import TrilineaError
+from trilinea.models.faults import component_names
+from trilinea.models.preprocessing import Preprocessing, refusals
+from trilinea.models.projection import project
 from trilinea.models.samples import as_labelled
 from trilinea.settings import listing
 
@@ -21,41 +25,114 @@ def peak_heights(spectra: Sequence[ndarray]) -> ndarray:
     return np.prod([spectrum.max(axis=0) for spectrum in spectra], axis=0)
 
 
-def statistics(
-    limits: Limits, known: ndarray, shapes: ndarray, sizes: ndarray, residuals: ndarray, in_fit: Any
-) -> dict[str, ndarray]:
-    """Residual and leverage against their limits.
+@dataclass(frozen=True)
+class Scorer:
+    """All that scoring takes from a model.
 
-    `known` are the normalised scores of the fitted samples, and `shapes` those to be judged.
+    Attributes
+    ----------
+    mask : the cells that count.
+    known : the normalised scores of the fitted samples. With None, there is no leverage.
+    least_scale : the smallest size that a fitted sample was divided by.
     """
-    # The triangular factor stands in for all the known scores.
-    levers = np.sum((shapes @ np.linalg.pinv(np.linalg.qr(known, "r"))) ** 2, axis=1)
-    # A new sample gets the leverage that it would have if it joined the fit.
-    levers = np.where(in_fit, levers, levers / (1 + levers))
+
+    spectra: Sequence[ndarray]
+    mask: ndarray
+    nonnegative: bool = True
+    normalization: Method | None = None
+    known: ndarray | None = None
+    least_scale: float = 1.0
+
+    @classmethod
+    def of(cls, model: Any, spectra: Sequence[ndarray], known: ndarray, least: float) -> Self:
+        """A scorer with the settings of `model`."""
+        nonnegative = model.nonnegative_scores
+        return cls(spectra, model.mask_, nonnegative, model.normalization_, known, least)
+
+    def distances(self, scores: ndarray, scales: ndarray) -> ndarray:
+        """s (S'S)^-1 s' for each row s of scores; for a fitted sample, that is its leverage."""
+        if self.known is None:
+            return np.full(len(scores), np.nan)
+        # Scaling a weaker sample than any in the fit all the way up would only magnify its noise.
+        shapes = scores / np.maximum(scales, self.least_scale)[:, None]
+        # The triangular factor stands in for all the known scores.
+        whitened = shapes @ np.linalg.pinv(np.linalg.qr(self.known, "r"))
+        return np.einsum("if,if->i", whitened, whitened)
+
+    def measure(self, values: ndarray) -> tuple[ndarray, dict[str, ndarray]]:
+        """New samples' scores and statistics."""
+        scores, sizes, residuals, observed = project(
+            values, self.spectra, self.mask, self.nonnegative
+        )
+        scales = sizes if self.normalization else np.ones(len(sizes))
+        if self.normalization and self.normalization != "rms":
+            scales = sample_scales(np.where(self.mask, values, np.nan), self.normalization)
+        levers = joining(self.distances(scores, scales))
+        return scores, {
+            "size": sizes,
+            "residual": residuals,
+            "leverage": levers,
+            "observed": observed,
+        }
+
+    def check(self, labelled: xr.DataArray, limits: Limits) -> pd.DataFrame:
+        """The table of `Parafac.check`."""
+        scores, found = self.measure(labelled.values)
+        columns = dict(zip(component_names(scores.shape[1]), scores.T, strict=True))
+        columns |= statistics(limits, found["size"], found["residual"], found["leverage"])
+        sparseness = limits.observed / np.maximum(found["observed"], 1e-3)
+        severity = np.maximum(columns.pop("severity"), np.where(sparseness > 1, sparseness, 0))
+        columns |= {"observed": found["observed"], "severity": severity, "alarm": ~(severity <= 1)}
+        table = pd.DataFrame(columns, labelled.indexes[labelled.dims[0]], copy=False)
+        table.attrs["limits"] = limits.basis
+        return table
+
+
+def joining(distances: ndarray) -> ndarray:
+    """The leverage that a new sample would have if it joined the fit."""
+    return distances / (1 + distances)
+
+
+def statistics(
+    limits: Limits, sizes: ndarray, residuals: ndarray, levers: ndarray
+) -> dict[str, ndarray]:
+    """Residual and leverage against their limits."""
     residual_limits = limits.residual(sizes)
     # With few samples, no leverage is out of the ordinary.
     by_leverage = levers / limits.leverage if limits.leverage < 1 else 0
+    with np.errstate(invalid="ignore"):  # a limit with no noise floor, on a sample of zeros
+        by_residual = residuals / residual_limits
     return {
         "size": sizes,
         "residual": residuals,
         "residual_limit": residual_limits,
         "leverage": levers,
-        "leverage_limit": np.full(len(levers), min(limits.leverage, 1.0)),
-        "severity": np.maximum(residuals / residual_limits, by_leverage),
+        "leverage_limit": np.full(len(levers), np.minimum(limits.leverage, 1.0)),
+        "severity": np.maximum(by_residual, by_leverage),
     }
 
 
-def conform(
-    data: Any, axes: Mapping[str, xr.Variable], corrections: dict[str, Any]
-) -> xr.DataArray:
-    """New data on a model's axes. A raw study gets the corrections that the model's had."""
-    first, *dims = axes
+def conform(data: Any, model: Any) -> tuple[xr.DataArray, dict[str, str]]:
+    """New data on a model's axes, and why any sample cannot be scored. Such a one is all NaN.
+
+    A raw study gets the corrections that the model's had.
+    """
+    first, *dims = axes = model.axes_
     if isinstance(data, xr.DataArray) and set(data.dims) == set(dims):
         data = data.expand_dims(first)
-    labelled, study = as_labelled(data, corrections)
-    if study is not None and (lost := left_out(study)[len(left_out(data)) :]):
-        names = listing(f"{item['sample']} ({item['reason']})" for item in lost)
-        warnings.warn(f"Left out, and so not scored: {names}.", TrilineaWarning, stacklevel=3)
+    refused: dict[str, str] = {}
+    if is_eems(data) and set(dims) == set(EEM_DIMS[1:]):
+        preprocessing = Preprocessing.of(model)
+        study = preprocessing.apply(data, axes)
+        if refused := refusals(as_study(data), study):
+            wanted = {dim: axes[dim].values for dim in dims}
+            study = study[["eem"]].reindex(sample=as_study(data)["sample"].values, **wanted)
+        if len(refused) < study.sizes["sample"]:
+            preprocessing.require_units(study["eem"])
+        # A study's names are text, but the table keeps the labels that it was given.
+        labels = data["sample"].values if "sample" in data.dims else study["sample"].values
+        data = study["eem"].assign_coords(sample=labels)
+    labelled, _ = as_labelled(data)
     if isinstance(data, xr.DataArray | xr.Dataset) and set(labelled.dims[1:]) == set(dims):
         labelled = labelled.transpose(..., *dims)
         for dim in dims:
@@ -65,7 +142,15 @@ def conform(
         raise TrilineaError(
             f"the model is of samples of shape {shape}, but these have {labelled.shape[1:]}"
         )
-    return labelled
+    return labelled, refused
+
+
+def is_eems(data: Any) -> bool:
+    """Whether `data` is a study, or EEMs with their wavelengths."""
+    if isinstance(data, xr.Dataset):
+        return "eem" in data
+    labelled = isinstance(data, xr.DataArray) and set(EEM_DIMS[1:]) <= set(data.coords)
+    return labelled and set(data.dims) == set(EEM_DIMS)
 
 
 def _on_axis(labelled: xr.DataArray, dim: str, wanted: ndarray) -> xr.DataArray:

@@ -62,22 +62,32 @@ def load_study(
         if not entries:
             reasons = (f"{name}: {why}" for name, why in (without_file | excluded).items())
             raise StudyError([*found.problems, f"no sample is left ({listing(reasons, 3)})"])
-        measured = read_entries(files, entries, found)
-        metadata = _metadata(entries, measured, table, chosen, found)
-        grid = Grid(entries, measured, chosen, found)
-        if found.problems:
-            raise StudyError(list(dict.fromkeys(found.problems)))
-        study = _with_spectra(_stack_eems(entries, measured, grid, found), measured)
+        study = assemble(files, entries, table, chosen, found)
+    study = leave_out(leave_out(study, without_file), excluded, asked=True)
+    return note(note(study, *found.attention, attention=True), *found.notes)
 
+
+def assemble(
+    files: Folder,
+    entries: Sequence[Entry],
+    table: Log | None,
+    chosen: StudySettings,
+    found: Findings,
+) -> xr.Dataset:
+    """The study of some paired samples. Its notes go to `found`, whose problems are raised."""
+    measured = read_entries(files, entries, found)
+    metadata = _metadata(entries, measured, table, chosen, found)
+    grid = Grid(entries, measured, chosen, found)
+    if found.problems:
+        raise StudyError(list(dict.fromkeys(found.problems)))
+    study = _with_spectra(_stack_eems(entries, measured, grid, found), measured)
     study = study.assign_coords({name: ("sample", values) for name, values in metadata.items()})
     formats = ", ".join(sorted(set(header_values(measured["eem"], "format", ""))))
     summary = f"Read {len(entries)} EEMs ({formats}), paired by "
     summary += "the log" if table and "eem" in table.columns else "their names"
     summary += f"; metadata from {table.name}." if table else "."
     used = chosen.model_dump(exclude_defaults=True) | {"log": table and table.name}
-    study = record(study, "load", summary, **used)
-    study = leave_out(leave_out(study, without_file), excluded, asked=True)
-    return note(note(study, *found.attention, attention=True), *found.notes)
+    return record(study, "load", summary, **used)
 
 
 def no_samples(folder: Folder, found: Findings) -> str:

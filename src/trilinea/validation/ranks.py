@@ -50,7 +50,7 @@ class Sweep:
 
     @property
     def model(self) -> Parafac:
-        """The model of the recommended rank."""
+        """The model of the recommended rank. For a dataset, it alone has calibrated limits."""
         return self.models[self.recommendation.rank]
 
     def assess(self, rank: int) -> Recommendation:
@@ -162,7 +162,10 @@ def sweep(
         for rank, model in models.items()
     }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("rank")
-    return Sweep(models, halves, residuals, faults, table, untested)
+    result = Sweep(models, halves, residuals, faults, table, untested)
+    if samples.study is not None:
+        result.model.calibrate_limits(samples)
+    return result
 
 
 def _faults(model: Parafac) -> list[str]:

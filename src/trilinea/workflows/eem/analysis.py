@@ -151,6 +151,10 @@ def _model(recipe: Recipe, study: xr.Dataset, corrected: xr.Dataset, n_jobs: int
     )
     choice = sweep.assess(asked.n_components) if asked.n_components else sweep.recommendation
     model = sweep.models[choice.rank]
+    if model.held_out_ is None:
+        model.calibrate_limits(samples)
+    if water := recipe.correct.absorbance_blank:  # which the corrected study no longer has
+        model.carried_["absorbance_blank"] = study["absorbance"].sel(sample=water, drop=True)
     found = Modelling(samples, sweep, choice, describe_components(model))
     with suppress(TooFewSamples):  # the verdict already says so
         if checks.bootstrap:

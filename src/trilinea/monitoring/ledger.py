@@ -1,0 +1,115 @@
+"""The results table of a watch, which is also its only record of what has been done."""
+
+import codecs
+import io
+import os
+import re
+import sqlite3
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from trilinea.errors import TrilineaError
+from trilinea.exchange.atomic import replacing
+from trilinea.exchange.workbook import write_table
+
+# A row ends in digests of the model, of the sample's file name and of its files' state.
+_KEY = re.compile(rb",m([0-9a-f]{8})-([0-9a-f]{16})-([0-9a-f]{8})\r?\n\Z")
+_TEXT = ("sample", "verdict", "reason", "units", "file", "written", "key")
+
+
+class Ledger:
+    """A CSV file with one line per sample. A line counts once it is whole, so a kill loses none.
+
+    `done` gives the state in which each sample's files were scored.
+    """
+
+    def __init__(self, path: Path, model: str, template: pd.DataFrame) -> None:
+        self.path, self._model = path, model
+        self._header = _as_csv(template.assign(key=""))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        # The system frees this lock when its process dies, on every platform.
+        self._lock = sqlite3.connect(
+            path.with_name(f".{path.name}.lock"), 0, check_same_thread=False
+        )
+        try:
+            self._lock.execute("BEGIN EXCLUSIVE")
+            self.done = self._recover()
+        except BaseException as error:
+            self.close()
+            if isinstance(error, sqlite3.OperationalError):
+                raise TrilineaError(f"another watch is writing {path}; stop it first") from None
+            raise
+
+    def close(self) -> None:
+        """Let another watch have the table."""
+        self._lock.close()
+
+    def _recover(self) -> dict[str, str]:
+        if not self.path.exists():
+            self._rewrite([])
+        header, *lines = self._lines() or [b""]
+        whole = [line for line in lines if line.endswith(b"\n")]
+        keys = [_KEY.search(line) for line in whole]
+        if {key[1].decode() for key in keys if key} - {self._model}:
+            raise TrilineaError(
+                f"{self.path} was made with another model, or other limits; give another folder "
+                "for the results"
+            )
+        if header.rstrip() != self._header.rstrip() or not all(keys):
+            raise TrilineaError(
+                f"{self.path} is not the table of a watch with this model, or has been edited; "
+                "give another folder for the results"
+            )
+        if len(whole) < len(lines):
+            self._rewrite(whole)
+        return {key[2].decode(): key[3].decode() for key in keys if key}
+
+    def add(self, table: pd.DataFrame, states: dict[str, str]) -> None:
+        """Append a row for each sample of `states`. One that is there already loses its old row."""
+        keys = [f"m{self._model}-{sample}-{state}" for sample, state in states.items()]
+        flat = table.assign(key=keys).map(_on_one_line).rename(index=_on_one_line)
+        new = _as_csv(flat).splitlines(keepends=True)[1:]
+        try:
+            with self.path.open("r+b") as file:
+                # Excel needs a byte-order mark for any text beyond ASCII.
+                marked = file.read(3) == codecs.BOM_UTF8 or b"".join(new).isascii()
+                file.seek(-1, os.SEEK_END)
+                if marked and file.read(1) == b"\n" and self.done.keys().isdisjoint(states):
+                    file.write(b"".join(new))
+                    file.flush()
+                    os.fsync(file.fileno())
+                    new = []
+        except OSError as error:
+            raise TrilineaError(f"cannot write {self.path}: {error.strerror}") from error
+        if new:
+            keyed = ((_KEY.search(line), line) for line in self._lines())
+            self._rewrite([line for k, line in keyed if k and k[2].decode() not in states] + new)
+        self.done |= states
+
+    def read(self) -> pd.DataFrame:
+        """The table."""
+        text = dict.fromkeys(_TEXT, str)
+        source = io.BytesIO(b"".join(line for line in self._lines() if line.endswith(b"\n")))
+        table = pd.read_csv(source, dtype=text, keep_default_na=False, na_values=[""])
+        table = table.fillna(dict.fromkeys(_TEXT, ""))
+        return table.set_index(table.pop("sample").str.replace(r"^'(?=[=+\-@])", "", regex=True))
+
+    def _lines(self) -> list[bytes]:
+        return self.path.read_bytes().removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)
+
+    def _rewrite(self, lines: list[bytes]) -> None:
+        content = self._header + b"".join(lines)
+        with replacing(self.path) as draft:
+            draft.write_bytes(content if content.isascii() else codecs.BOM_UTF8 + content)
+
+
+def _on_one_line(value: object) -> object:
+    return re.sub(r"[\r\n\ud800-\udfff]", "?", value) if isinstance(value, str) else value
+
+
+def _as_csv(table: pd.DataFrame) -> bytes:
+    with tempfile.TemporaryDirectory() as scratch:
+        write_table(table, file := Path(scratch, "rows.csv"))
+        return file.read_bytes().removeprefix(codecs.BOM_UTF8)

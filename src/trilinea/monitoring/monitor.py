@@ -1,0 +1,210 @@
+"""A model with its preprocessing and its limits: from a study to Fmax and verdicts."""
+
+import hashlib
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.data.axes import EEM_DIMS, as_study, interpolate, within
+from trilinea.data.history import notes, step_record
+from trilinea.diagnostics.influence import FALSE_ALARM_NEW, Limits
+from trilinea.eem import correct as correct_study
+from trilinea.errors import TrilineaError
+from trilinea.exchange import ImportedModel, open_model, open_study
+from trilinea.exchange.imported import eem_loadings
+from trilinea.models import Parafac
+from trilinea.models.faults import component_names
+from trilinea.models.limits import MIN_GROUPS
+from trilinea.models.preprocessing import Preprocessing, is_raw, refusals
+from trilinea.models.scoring import Scorer, peak_heights
+from trilinea.studies import load_study
+
+ALARM, NOT_SCORED = "alarm", "not scored"
+MAX_RESIDUAL = 0.05
+_LEAST_OBSERVED = 0.5
+_STATISTICS = ("size", "residual", "residual_limit", "leverage", "leverage_limit", "observed")
+
+
+class Scored(NamedTuple):
+    """A row for each sample; the corrected EEMs of those with numbers; what needs attention."""
+
+    table: pd.DataFrame
+    eems: xr.DataArray | None
+    notes: list[str]
+
+
+class Monitor:
+    """Gives new samples Fmax and a verdict.
+
+    Parameters
+    ----------
+    model : a fitted `Parafac`, an imported model, or a file that holds either.
+    reference : for an imported model, ordinary samples to calibrate limits on: a study, a folder
+        or a file. Without them, the verdict is by the rule `max_residual`.
+    data : [data] settings for the new files, over those of the model. With `reference`, they are
+        the reference's, which new files then inherit.
+    correct : [correct] settings, for an imported model only.
+    false_alarm : the share of ordinary samples that may alarm. Lower is blinder.
+    max_residual : the rule's limit for the residual, as a share of the sample's size.
+
+    Attributes
+    ----------
+    limits : their `basis` says how they were set.
+    passed : the verdict of a sample within them, which is "ok" only if they are calibrated.
+    doubts : about the limits.
+    """
+
+    def __init__(
+        self,
+        model: Parafac | ImportedModel | str | PathLike[str],
+        reference: xr.Dataset | str | PathLike[str] | None = None,
+        *,
+        data: Mapping[str, Any] | None = None,
+        correct: Mapping[str, Any] | None = None,
+        false_alarm: float = FALSE_ALARM_NEW,
+        max_residual: float = MAX_RESIDUAL,
+    ) -> None:
+        given: Any = open_model(model) if isinstance(model, str | PathLike) else model
+        self.loadings = eem_loadings(given)
+        self.data, self.false_alarm = dict(data or {}), false_alarm
+        self.doubts: list[str] = []
+        if not 0 < max_residual < 1:
+            raise TrilineaError(f"max_residual must be between 0 and 1, got {max_residual!r}")
+        if isinstance(given, Parafac) and (reference is not None or correct):
+            raise TrilineaError(
+                "this model carries its own corrections and limits; reference samples and "
+                "[correct] settings are for a model from another tool"
+            )
+        if reference is not None:
+            given, self.data = _on_reference(given, reference, self.data, dict(correct or {})), {}
+            self.loadings = given.loadings_
+            if (usual := np.median(given.held_out_.eval("residual / size"))) > max_residual:
+                self.doubts.append(
+                    f"The model leaves {100 * usual:.0f} % of a usual reference sample "
+                    "unexplained. It suits these waters poorly, and ok means only no worse than "
+                    "the reference."
+                )
+        self.model = given
+        if isinstance(given, Parafac):
+            self.preprocessing, self.limits = (
+                Preprocessing.of(given),
+                given.alarm_limits(false_alarm),
+            )
+            self.passed = "ok (uncalibrated)" if given.held_out_ is None else "ok"
+        elif false_alarm != FALSE_ALARM_NEW:
+            raise TrilineaError("false_alarm needs reference samples, as this model has none")
+        else:
+            self.preprocessing, self.passed = Preprocessing.stated(correct or {}), "ok (by rule)"
+            basis = (
+                "Not calibrated, as the model has no samples. By rule, a residual of over "
+                f"{100 * max_residual:g} % of the sample's size alarms, and leverage is not "
+                "judged. Give reference samples for calibrated limits."
+            )
+            self.limits = Limits(0, max_residual, 1, np.nan, _LEAST_OBSERVED, basis)
+
+    @property
+    def components(self) -> list[str]:
+        """The names of the Fmax columns."""
+        return component_names(self.model.n_components)
+
+    @property
+    def inherited(self) -> dict[str, Any]:
+        """The [data] settings that the model's own files were read with."""
+        past = xr.Dataset(attrs={"history": getattr(self.model, "history_", "")})
+        return step_record(past, "load") or {}
+
+    @property
+    def identity(self) -> str:
+        """A digest of all that decides a sample's numbers and verdict."""
+        limits = [f"{v:.6g}" for v in vars(self.limits).values() if not isinstance(v, str)]
+        settings = sorted(self.preprocessing.settings.items())
+        digest = hashlib.sha256(repr((limits, settings)).encode())
+        for loadings in self.loadings.values():
+            digest.update(loadings.values.astype("<f4").tobytes())
+        return digest.hexdigest()[:8]
+
+    def score(self, study: xr.Dataset | xr.DataArray) -> Scored:
+        """Score samples that are on one grid, raw or corrected."""
+        study, model = as_study(study), self.model
+        ready = self.preprocessing.apply(study, model.axes_ if isinstance(model, Parafac) else None)
+        refused = self.refuse(refusals(study, ready))
+        found = [item["text"] for item in notes(ready) if item["attention"]]
+        if not ready.sizes["sample"]:
+            return Scored(refused, None, [])
+        if isinstance(model, Parafac):
+            eems, spectra = ready["eem"], model.factors_[1:]
+            table = model.check(eems, self.false_alarm)
+        else:
+            eems, scorer = self._on_own_grid(ready["eem"])
+            table, spectra = scorer.check(eems, self.limits), list(scorer.spectra)
+        table[self.components] *= peak_heights(spectra)
+        table = table.assign(
+            verdict=np.where(table["severity"].isna(), NOT_SCORED, ALARM),
+            reason=self._reasons(table),
+            units=eems.attrs.get("units", "a.u."),
+        )[refused.columns]
+        table.loc[~table["alarm"], "verdict"] = self.passed
+        if len(refused):
+            table = pd.concat([table, refused]).loc[study["sample"].values]
+        return Scored(table, eems, found)
+
+    def refuse(self, reasons: Mapping[str, str]) -> pd.DataFrame:
+        """Rows for samples that get no numbers."""
+        columns: dict[str, Any] = {"verdict": NOT_SCORED, "reason": list(reasons.values())}
+        columns |= {**dict.fromkeys(self.components, np.nan), "units": ""}
+        columns |= {**dict.fromkeys([*_STATISTICS, "severity"], np.nan), "alarm": True}
+        return pd.DataFrame(columns, pd.Index(list(reasons), name="sample"))
+
+    def _reasons(self, table: pd.DataFrame) -> np.ndarray:
+        causes = {
+            "too few of its cells are observed": ~(table["observed"] >= self.limits.observed)
+            | table["severity"].isna(),
+            "it holds something that the model lacks": table["residual"] > table["residual_limit"],
+            "its components are in unusual proportions": table["leverage"]
+            > table["leverage_limit"],
+        }
+        return np.select(list(causes.values()), list(causes), "")
+
+    def _on_own_grid(self, eems: xr.DataArray) -> tuple[xr.DataArray, Scorer]:
+        """Imported spectra are smooth and finely spaced, so they move and the samples stay."""
+        eems, spectra = _common_range(self.loadings, eems), []
+        for dim, loadings in self.loadings.items():
+            spectra.append(interpolate(loadings.values, loadings[dim].values, eems[dim].values, 0))
+        return eems, Scorer(spectra, np.ones(eems.shape[1:], bool))
+
+
+def _common_range(loadings: Mapping[str, xr.DataArray], data: Any) -> Any:
+    """`data` cut to the model's range, if that leaves most of every component."""
+    for dim, spectra in loadings.items():
+        own, known = data[dim].values, spectra[dim].values
+        squares = spectra.values**2 * np.gradient(known)[:, None]
+        shared = squares[within(known, (own[0], own[-1]))].sum(axis=0)
+        if (shared < _LEAST_OBSERVED * squares.sum(axis=0)).any():
+            raise TrilineaError(
+                f"the samples' {dim}, {own[0]:g} to {own[-1]:g} nm, misses over half of a "
+                f"component of the model, which runs from {known[0]:g} to {known[-1]:g} nm"
+            )
+        data = data.isel({dim: within(own, (known[0], known[-1]))})
+    return data
+
+
+def _on_reference(
+    model: ImportedModel, reference: Any, data: dict[str, Any], settings: dict[str, Any]
+) -> Parafac:
+    """A model with the imported spectra, and the reference's corrections, scores and limits."""
+    if isinstance(reference, str | PathLike):
+        is_file = Path(reference).is_file()
+        reference = open_study(reference) if is_file else load_study(reference, **data)
+    study = as_study(reference)
+    study = correct_study(study, **settings) if is_raw(study) or settings else study
+    loadings = eem_loadings(model)
+    fixed = {dim: loadings[dim] for dim in EEM_DIMS[1:]}
+    fitted = Parafac(model.n_components, fixed=fixed, n_starts=1, n_jobs=1)
+    if fitted.fit(_common_range(loadings, study)).held_out_ is None:
+        raise TrilineaError(f"limits need at least {MIN_GROUPS} independent reference samples")
+    return fitted

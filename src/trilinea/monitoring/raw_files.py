@@ -1,0 +1,191 @@
+"""A folder of new raw files: which samples it holds, and what stands in the way of each."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pandas as pd
+
+from trilinea.errors import ReadError, StudyError, TrilineaError
+from trilinea.studies.assemble import lacks_eem
+from trilinea.studies.entries import CORRECTION_ROLES, Entry, Findings
+from trilinea.studies.exclusions import excluded_samples
+from trilinea.studies.folder import Contents, Folder
+from trilinea.studies.log import Log
+from trilinea.studies.lookup import Finder
+from trilinea.studies.names import place, stem, words
+from trilinea.studies.pairing import pair
+from trilinea.studies.settings import StudySettings
+
+Stamp = tuple[int, int]  # a file's size, and when it was written
+# These settings suit any folder. The files hold for a folder that has them. The rest name the
+# model's own samples.
+_INHERITED = ("columns", "dilution_is", "raman_excitation", "hints", "ignore")
+_INHERITED_FILES = ("log", "blank", *CORRECTION_ROLES)
+_MOST_HELD = 600
+_KIND_WORDS = {"eem", "sample", "blank", "blk", "abs", "absorbance", "raman", "sem", "bem"}
+_KIND_WORDS |= {"waterfall", "plot", "spectra", "graph", "graphs"}
+
+
+def stamp(file: Path) -> Stamp:
+    """What changes when a file, or a folder of scans, is written to."""
+    try:
+        states = [e.stat() for e in os.scandir(file)] if file.is_dir() else [file.stat()]
+    except OSError:
+        states = []
+    return sum(s.st_size for s in states), max((s.st_mtime_ns for s in states), default=0)
+
+
+@lru_cache(maxsize=4096)
+def owner(path: PurePosixPath) -> tuple[str, ...]:
+    """Whose file this is, as far as its name tells; for S1/blank.csv, its folder's."""
+    return tuple(word for word in words(stem(path)) if word not in _KIND_WORDS) or place(path)
+
+
+class RawFolder(Folder):
+    """A folder that holds few files in memory, and remembers between surveys what kind each is."""
+
+    def __init__(self, root: Path, settings: StudySettings, kinds: dict[Any, Any]) -> None:
+        self.found = Findings()
+        super().__init__(root, settings, self.found)
+        self._kinds = kinds
+        self.unreadable: dict[PurePosixPath, str] = {}
+
+    def release(self) -> None:
+        """Forget what has been read, if it is much. Earlier measurements become invalid."""
+        if len(self._by_path) > _MOST_HELD:
+            self._by_path.clear()
+            self._blanks.clear()
+            self._spool.truncate(0)
+
+    def guess(self, path: PurePosixPath) -> Contents:
+        """As `Folder.guess`, but the measurements tell only their kind."""
+        now = stamp(self.root / path)
+        if self._kinds.get(path, [None])[0] != now:
+            self.release()
+            try:
+                self._kinds[path] = now, self._outline(super().guess(path))
+            except ReadError as error:
+                # Another program may only have had it open, so this is not remembered.
+                self.unreadable[path] = error.cause
+                raise
+        return self._kinds[path][1]
+
+    def could_be(self, path: PurePosixPath, role: str) -> bool:
+        with suppress(ReadError):
+            return next(iter(self.guess(path).values())).is_eem == (role in ("eem", "blank"))
+        return True
+
+    def _outline(self, contents: Contents) -> Contents:
+        """Files of one kind share their outline, so each costs next to no memory."""
+        first = next(iter(contents.values()))
+        axes: dict[str, Any] = dict.fromkeys(first.axes)
+        bare = replace(first, axes=axes, attrs={"kind": first.attrs.get("kind")})
+        key = (*axes, bare.attrs["kind"], *contents)
+        return self._kinds.setdefault(key, dict.fromkeys(contents, bare))
+
+
+@dataclass
+class Survey:
+    """The samples of a folder at one moment.
+
+    Attributes
+    ----------
+    obstacles : by sample's name, why it cannot be scored.
+    strays : files like the data that are no sample's, and why.
+    """
+
+    folder: RawFolder
+    settings: StudySettings
+    entries: list[Entry]
+    log: Log | None
+    obstacles: dict[str, str] = field(default_factory=dict)
+    strays: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def survey(
+    root: Path,
+    inherited: Mapping[str, Any],
+    given: Mapping[str, Any],
+    kinds: dict[Any, Any],
+    results: Path | None = None,
+) -> Survey:
+    """Pair the files of `root`, but for those under `results`. The caller closes the folder.
+
+    Raises StudyError for trouble with the log, which may hold any sample's dilution.
+    """
+    values = {key: inherited[key] for key in _INHERITED if key in inherited} | dict(given)
+    folder = RawFolder(root, StudySettings.parse(values), kinds)
+    if results and results.is_relative_to(root.resolve()):
+        inside = results.relative_to(root.resolve()).parts
+        folder.files = [path for path in folder.files if path.parts[: len(inside)] != inside]
+    try:
+        if named := {key: inherited[key] for key in _INHERITED_FILES if inherited.get(key)}:
+            values = _present(folder, named) | values
+        settings = StudySettings.parse(values)
+        entries, log = pair(folder, settings, folder.found)
+        result = _judged(Survey(folder, settings, entries, log))
+    except BaseException:
+        folder.close()
+        raise
+    if settings.ignore:
+        result.notes.append(
+            f"As the recipe says, these are passed over: {', '.join(settings.ignore)}."
+        )
+    return result
+
+
+def _present(folder: RawFolder, files: Mapping[str, str]) -> dict[str, str]:
+    finder, present = Finder(folder), {}
+    for role, name in files.items():
+        with suppress(TrilineaError):
+            if finder.find(name, role):
+                present[role] = name
+    return present
+
+
+def _judged(found: Survey) -> Survey:
+    folder, log, entries = found.folder, found.log, found.entries
+    damaged = tuple(f"{path}: " for path in folder.unreadable)
+    telling = log is None or bool(log.columns.keys() - {"sample", "doc"})
+    fatal = []
+    for problem in folder.found.problems:
+        if "could be any of" in problem or (log and problem.startswith(log.name) and not telling):
+            found.notes.append(problem.partition("\n")[0])
+        elif not problem.startswith(damaged):
+            fatal.append(problem)
+    if fatal and entries:
+        raise StudyError(fatal)
+    found.notes += [*fatal, *folder.found.attention]
+
+    if found.settings.exclude and entries:
+        # A recipe may name samples that are not here.
+        rows = log.rows_of(entries) if log else pd.DataFrame(index=range(len(entries)))
+        excluded = excluded_samples(found.settings.exclude, entries, rows, Findings())
+        found.obstacles |= {name: f"it is excluded: {why}" for name, why in excluded.items()}
+    found.strays = {
+        str(path): cause
+        for path, cause in folder.unreadable.items()
+        if any(problem.startswith(f"{path}: ") for problem in folder.found.problems)
+    }
+    broken = {owner(PurePosixPath(path)): path for path in found.strays}
+    diluted = bool(log and log.dilution_headings())
+    for entry in entries:
+        for reason in _obstacles(entry, broken, log.name if log and diluted else None):
+            found.obstacles.setdefault(entry.name, reason)
+    return found
+
+
+def _obstacles(entry: Entry, broken: Mapping[Any, str], dilutions: str | None) -> Iterator[str]:
+    if "eem" not in entry.sources:
+        yield lacks_eem(entry)
+    elif broken and (path := broken.get(owner(entry.sources["eem"].path))):
+        # It may be this sample's own blank, for which no other may stand in.
+        yield f"{path}, which may be one of its files, cannot be read"
+    elif dilutions and entry.row is None:
+        yield f"it is not in {dilutions}, so its dilution is unknown"

@@ -1,0 +1,113 @@
+"""The page of control charts."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from trilinea.monitoring import Projection
+from trilinea.monitoring.monitor import ALARM, NOT_SCORED
+from trilinea.plots import monitoring as plots
+from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw, write_report
+
+_MOST_ROWS = 200
+# The shared template ends in how to repeat a run, which this page is not.
+_RUN_ADVICE = " To repeat this analysis: <code>trilinea run recipe.toml</code>"
+
+
+def write_page(result: Projection, folder: Path, title: str, refresh: float | None = None) -> None:
+    """Write report.html. With `refresh`, a browser reloads it every so many seconds."""
+    subtitle = f"New samples against a model, {datetime.now().isoformat(' ', 'seconds')}"
+    write_report(folder, title, subtitle, _sections(result, live=refresh is not None))
+    text = (page := folder / "report.html").read_text("utf-8").replace(_RUN_ADVICE, "")
+    if refresh is not None:
+        text = text.replace(
+            "<title>", f'<meta http-equiv="refresh" content="{refresh:.0f}">\n<title>', 1
+        )
+    page.write_text(text, "utf-8")
+
+
+def _sections(result: Projection, live: bool) -> list[Section]:
+    table, monitor = result.table, result.monitor
+    _, alarms, unscored = result.counts.values()
+    scored = table[table["verdict"] != NOT_SCORED]
+    tone = (
+        "bad"
+        if alarms
+        else "mixed"
+        if unscored or monitor.passed != "ok" or not len(scored)
+        else "good"
+    )
+    figures = {name[0].upper() + name[1:]: str(count) for name, count in result.counts.items()}
+    if live and len(scored):
+        figures["Latest"] = f"{scored.index[-1]}: {scored['verdict'].iloc[-1]}"
+    summary = [
+        Verdict(result.headline, tone, figures),
+        Text(monitor.limits.basis),
+        Bullets(result.notes, "attention"),
+    ]
+    sections = [Section("Summary", summary)]
+    if len(scored):
+        sections.append(Section("Control charts", _charts(result)))
+    if alarms:
+        outside = table[table["verdict"] == ALARM]
+        outside = outside[::-1] if live else outside.sort_values("severity", ascending=False)
+        text = "The model does not describe these samples, so their Fmax is not to be relied on."
+        rows = _rows(outside[["severity", "reason"]])
+        sections.append(Section("Alarms", [Text(text), *rows]))
+    if result.foreign:
+        sections.append(Section("Foreign component", _foreign(result)))
+    if unscored:
+        lost = table.loc[table["verdict"] == NOT_SCORED, ["reason"]]
+        sections.append(Section("Waiting" if live else "Not scored", _rows(lost)))
+    if len(scored):
+        shown = scored[["verdict", *monitor.components, "severity", *["written"] * live]]
+        caption = (
+            f"Fmax in {', '.join(scored['units'].unique())}{', latest first' * live}. Severity is "
+            "the larger ratio of a statistic to its limit."
+        )
+        sections.append(Section("Samples", [Text(caption), *_rows(shown[::-1] if live else shown)]))
+    return sections
+
+
+def _rows(table: pd.DataFrame) -> list[Any]:
+    more = len(table) - _MOST_ROWS
+    rest = [Text(f"And {more} more; see results.csv.", "note")] if more > 0 else []
+    return [Table(table.head(_MOST_ROWS), {"severity": ".2f", "explained (%)": ".0f"}), *rest]
+
+
+def _charts(result: Projection) -> list[Any]:
+    by_leverage = result.monitor.limits.leverage < 1
+    caption = (
+        "A sample alarms, and is drawn as a cross, above a dotted line. A large residual means "
+        "something that the model lacks."
+    ) + " A large leverage means known components in unusual proportions." * by_leverage
+    return [
+        draw(
+            "control_chart",
+            lambda ax: plots.control_chart(result, ax),
+            1 + by_leverage,
+            caption,
+            height=2.3,
+        ),
+        draw(
+            "trends",
+            lambda ax: plots.trends(result, ax),
+            len(result.monitor.components),
+            "Fmax. A cross marks a sample outside the model, whose values may be far off.",
+            most=3,
+            height=1.7,
+        ),
+    ]
+
+
+def _foreign(result: Projection) -> list[Any]:
+    foreign: Any = result.foreign
+    caption = (
+        "One more component, fitted to the latest samples with too large a residual while the "
+        "known spectra were held fixed."
+    )
+    picture = draw("foreign", lambda ax: plots.foreign_spectra(foreign, ax), 2, caption, height=2.2)
+    table = foreign.table.rename(columns={"fmax": "foreign Fmax", "explained": "explained (%)"})
+    return [Text(str(foreign)), picture, Fold("Its share of each residual", _rows(table))]
