@@ -14,7 +14,9 @@ from trilinea.errors import ReadError, TrilineaError
 from trilinea.exchange import tagged_json
 from trilinea.exchange.atomic import replacing
 from trilinea.exchange.reading import reading
+from trilinea.exchange.stored_mcr import dataset_to_mcr, mcr_to_dataset
 from trilinea.exchange.stored_models import dataset_to_parafac, parafac_to_dataset
+from trilinea.mcr import MCR
 from trilinea.models import Parafac
 
 FORMAT_VERSION = 1
@@ -32,10 +34,12 @@ _DECODING_KEYS = {
 }
 
 
-def save(thing: xr.Dataset | xr.DataArray | Parafac, path: str | PathLike[str]) -> None:
+def save(thing: xr.Dataset | xr.DataArray | Parafac | MCR, path: str | PathLike[str]) -> None:
     """Write a dataset, a labelled array or a fitted model. A failed write changes nothing."""
     if isinstance(thing, Parafac):
         kind, dataset = "Parafac", parafac_to_dataset(thing)
+    elif isinstance(thing, MCR):
+        kind, dataset = "MCR", mcr_to_dataset(thing)
     elif isinstance(thing, xr.DataArray):
         named = thing.name is not None and thing.name not in thing.coords
         kind = "DataArray" if named else "unnamed DataArray"
@@ -83,6 +87,8 @@ def load(path: str | PathLike[str]) -> Any:
         dataset.attrs = _restored_attributes(stored.attrs)
         if kind == "Parafac":
             return dataset_to_parafac(dataset)
+        if kind == "MCR":
+            return dataset_to_mcr(dataset)
         if kind == "Dataset":
             return dataset
         if kind not in ("DataArray", "unnamed DataArray"):

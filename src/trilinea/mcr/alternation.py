@@ -71,7 +71,7 @@ class Alternation:
     def _revived(self, state: State) -> State:
         """Give a component that has died the spectrum of the row that fits worst."""
         alive = state.concentrations.any(axis=1) & state.spectra.any(axis=1)
-        if alive.all() or self._reseeds >= _RESEEDS * len(alive):
+        if alive.all() or self._reseeds >= _RESEEDS * len(state.spectra):
             return state
         self._reseeds += 1
         left = np.nan_to_num(self.runs.values - state.concentrations.T @ state.spectra).clip(0)

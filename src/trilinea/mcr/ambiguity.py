@@ -20,7 +20,7 @@ from trilinea.solvers.profiles import room
 
 _SWEEPS = 160
 _SNAPSHOTS = 8
-_WALKERS = 16
+_WALKERS = 32
 _LONGEST_MOVE = 1e3
 _VERDICTS = {0.995: "well defined", 0.95: "fairly defined", -np.inf: "ambiguous"}
 
@@ -67,19 +67,24 @@ def feasible_bands(
         for m, rules in enumerate(constraints.rules)
     ]
     overlaps = np.array([basis @ basis.T for basis in bases])
-    mixes = _walk(cones, sizes, overlaps)
+    # Profiles of one mode are uncertain to the extent that those of the other are alike.
+    noises = np.linalg.inv(overlaps[::-1] + 1e-12 * np.eye(count))
+    mixes = _walk(cones, sizes, overlaps, noises)
 
     edges = []
     for mode, rules in enumerate(constraints.rules):
-        scaled = mixes[mode] / np.einsum("abw,ab->aw", mixes[mode], sizes[mode])[:, None]
-        band = np.stack([_envelope(own, bases[mode]) for own in scaled], axis=1) / factors[mode]
-        band += [-slack[mode], slack[mode]]
+        band = np.empty((2, *bases[mode].shape))
+        for a, own in enumerate(mixes[mode]):
+            scaled = _with_noise(own, own, noises[mode], a)[0] / (sizes[mode, a] @ own)
+            band[:, a] = _envelope(scaled, bases[mode] / factors[mode, a], slack[mode][a])
         band = np.where(rules.nonnegative[:, None], np.maximum(band, 0), band)
         edges.append(np.where(rules.known == 0, 0, band))
     return Bands(edges[0].mT, edges[1], _table(mixes, overlaps, constraints.names))
 
 
-def _walk(cones: list[list[ndarray]], sizes: ndarray, overlaps: ndarray) -> ndarray:
+def _walk(
+    cones: list[list[ndarray]], sizes: ndarray, overlaps: ndarray, noises: ndarray
+) -> ndarray:
     """Feasible mixes of the fitted profiles, by mode, component, fitted profile and solution.
 
     The first solution is the fitted one.
@@ -99,7 +104,12 @@ def _walk(cones: list[list[ndarray]], sizes: ndarray, overlaps: ndarray) -> ndar
     for sweep, eagerness in enumerate([*np.geomspace(10, 1e5, _SWEEPS - 1), 1e15], 1):
         for a, b in permutations(range(count), 2):
             moves = [(0, b, -mixes[0, a]), (1, a, mixes[1, b])]
-            limits = np.array([room(cones[m][c], mixes[m, c], way) for m, c, way in moves])
+            limits = np.array(
+                [
+                    room(cones[m][c], *_with_noise(mixes[m, c], way, noises[m], c))
+                    for m, c, way in moves
+                ]
+            )
             ends = np.array([limits[:, 0].max(axis=0), limits[:, 1].min(axis=0)])
             ends = ends.clip(-_LONGEST_MOVE, _LONGEST_MOVE) * (1 - 1e-9)
             gain = np.zeros(len(walkers))
@@ -120,6 +130,16 @@ def _walk(cones: list[list[ndarray]], sizes: ndarray, overlaps: ndarray) -> ndar
     return np.concatenate(visited, axis=-1)
 
 
+def _with_noise(mix: ndarray, way: ndarray, noise: ndarray, a: int) -> tuple[ndarray, ndarray]:
+    """A mix with its noise as one more entry, and a move with the slope of that.
+
+    The noise is convex in the mix, so the slope never promises more slack than there is.
+    """
+    pull = noise @ mix / noise[a, a]
+    level = np.sqrt(np.abs(np.sum(mix * pull, axis=0)))
+    return np.vstack([mix, level]), np.vstack([way, np.sum(way * pull, axis=0) / level])
+
+
 def _tilted(slope: ndarray, rng: np.random.Generator) -> ndarray:
     """Draws from 0 to 1 with a density that goes as exp(slope * x)."""
     rate = np.maximum(np.abs(slope), 1e-9)
@@ -127,11 +147,12 @@ def _tilted(slope: ndarray, rng: np.random.Generator) -> ndarray:
     return np.where(slope > 0, 1 - distance, distance)
 
 
-def _envelope(mixes: ndarray, basis: ndarray) -> ndarray:
+def _envelope(mixes: ndarray, basis: ndarray, slack: ndarray) -> ndarray:
     edges = np.empty((2, basis.shape[1]))
     for start in range(0, basis.shape[1], 256):
-        curves = mixes.T @ basis[:, start : start + 256]
-        edges[:, start : start + 256] = curves.min(axis=0), curves.max(axis=0)
+        part = slice(start, start + 256)
+        curves, noise = mixes[:-1].T @ basis[:, part], np.outer(mixes[-1], slack[part])
+        edges[:, part] = (curves - noise).min(axis=0), (curves + noise).max(axis=0)
     return edges
 
 

@@ -23,14 +23,14 @@ def size_weights(rules: Rules, basis: ndarray) -> ndarray:
 
 
 def cone(rules: Rules, basis: ndarray, a: int, slack: ndarray, size: ndarray) -> ndarray:
-    """Rows whose product with a mix is not negative, if the mix obeys the rules of `a`."""
+    """Rows whose product with a mix is not negative, if the mix obeys the rules of `a`.
+
+    A mix has one more entry at its end: its noise, in units of that of the fitted profile.
+    """
     shape, profile, known = rules.shapes[a], basis[a], ~np.isnan(rules.known[a])
     top = np.abs(profile).max()
-    slack = slack + _ROUNDING * top
     # Each entry is a set of values that may not be negative, and the slack that they have.
-    limits = [(basis, slack if rules.nonnegative[a] else np.full(len(slack), _FARTHEST * top))]
-    if not rules.nonnegative[a]:
-        limits.append((-basis, limits[0][1]))
+    limits = [(basis, slack)] if rules.nonnegative[a] else []
     if shape == "unimodal":
         limits += _slopes(rules, basis, profile, slack)
 
@@ -51,9 +51,16 @@ def cone(rules: Rules, basis: ndarray, a: int, slack: ndarray, size: ndarray) ->
         off_line = _beside(standards.responses(basis)[:, given], standards.line()[:, given])
         vanishing(off_line, np.sqrt(standards.responses(slack**2))[given])
 
-    rows = np.hstack([values + np.outer(size, allowed) for values, allowed in limits])
+    faces = [
+        np.vstack([values + _ROUNDING * top * size[:, None], slack]) for values, slack in limits
+    ]
+    if not rules.nonnegative[a]:
+        faces += [
+            np.vstack([sign * basis + _FARTHEST * top * size[:, None], 0 * slack])
+            for sign in (1, -1)
+        ]
     # No mix may be so far from the fitted profile that its size vanishes.
-    return np.vstack([unit_columns(rows).T, size])
+    return np.vstack([unit_columns(np.hstack(faces)).T, [*size, 0]])
 
 
 def _beside(values: ndarray, directions: ndarray) -> ndarray:

@@ -146,7 +146,7 @@ class MCR(TransformerMixin, BaseEstimator):
         if isinstance(fit, KineticAlternation):
             errors = fit.errors(self.noise_**2)
             self.rates_ = fit.model.table(state.parameters, errors, runs.names)
-            self.faults_ += faults.kinetic_faults(fit, errors, self.noise_**2)
+            self.faults_ += faults.kinetic_faults(fit, errors)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> ndarray:

@@ -49,7 +49,9 @@ def find_faults(runs: Runs, names: list[str], state: State, noise: float) -> Ite
             f"Rank deficiency: only {rank} of the {len(names)} components stand above the "
             f"residuals, so the data cannot tell all of them apart. {_CURE}"
         )
-    for mode, axis in enumerate(runs.axes if weights is not None else []):
+    if weights is None:
+        return
+    for mode, axis in enumerate(runs.axes):
         if (sparse := np.count_nonzero(weights, axis=1 - mode) < len(names)).any():
             yield (
                 f"Too few cells are observed at {axis.name} {listing(axis.values[sparse])}, so the "
@@ -57,7 +59,7 @@ def find_faults(runs: Runs, names: list[str], state: State, noise: float) -> Ite
             )
 
 
-def kinetic_faults(fit: KineticAlternation, errors: ndarray, variance: float) -> Iterator[str]:
+def kinetic_faults(fit: KineticAlternation, errors: ndarray) -> Iterator[str]:
     """Warnings about rate constants."""
     names = list(fit.model.mechanism.reactions)
     vague = np.append(~(errors < 0.5), False)[fit.model.index].any(axis=0)
@@ -68,7 +70,7 @@ def kinetic_faults(fit: KineticAlternation, errors: ndarray, variance: float) ->
         )
     if silent := np.compress(~fit.state.spectra.any(axis=1), fit.model.species).tolist():
         yield f"No signal was found for {listing(silent)}; name such species as silent."
-    for first, second, _ in fit.swaps(variance):
+    for first, second, _ in fit.swaps():
         yield (
             f"Swapping {names[first]} and {names[second]} fits equally well, with other spectra. "
             "A known spectrum, or runs in which the constants differ, would tell them apart."

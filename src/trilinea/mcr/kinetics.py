@@ -151,7 +151,7 @@ def _times(axis: Axis) -> ndarray:
     if axis.name == "row" or axis.values.dtype.kind not in "fiu":
         raise TrilineaError(
             "a kinetic model needs the time of each row, as numbers: give fit(X, times=...), or "
-            "data whose rows are labelled with a named time axis"
+            "data whose rows are labelled with them"
         )
     times = axis.positions
     for run in axis.runs:

@@ -12,7 +12,7 @@ _DAMPINGS = np.array([1e-9, 1e-4, 1e-2, 0.1, 1.0, 10.0, 1e3])[:, None, None]
 
 
 class Peak:
-    """One peak, which remembers its last fit. A tailing one is an exponentially modified Gaussian."""
+    """A peak that remembers its last fit. A tailing one is an exponentially modified Gaussian."""
 
     def __init__(self, kind: str, positions: ndarray) -> None:
         self.size = 2 + (kind == "tailing")

@@ -38,7 +38,7 @@ def simplisma(
 
     Purity is the standard deviation over (mean + offset), times the determinant of the
     cross-products of the scaled candidate and those already chosen. `offset` is in per cent of the
-    largest mean; raise it if channels of mere noise are chosen. Gaps are filled from a low-rank fit.
+    largest mean; raise it if channels of mere noise are chosen. Gaps are filled as in `efa`.
     """
     if on not in ("variables", "objects"):
         raise TrilineaError(f"on is 'variables' or 'objects', not {on!r}")
@@ -49,8 +49,8 @@ def simplisma(
     indices, purity, deviation = purest(matrix, count, offset)
     chosen = matrix[:, indices]
     other = np.linalg.pinv(chosen) @ matrix
-    profiles = (chosen, other) if by_variable else (other.T, chosen.T)
-    return Purity(indices, purity, deviation, *profiles, runs.axes[by_variable])
+    concentrations, spectra = (chosen, other) if by_variable else (other.T, chosen.T)
+    return Purity(indices, purity, deviation, concentrations, spectra, runs.axes[by_variable])
 
 
 def purest(matrix: ndarray, count: int, offset: float) -> tuple[ndarray, ndarray, ndarray]:

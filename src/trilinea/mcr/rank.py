@@ -45,17 +45,12 @@ def chemical_rank(data: Any, *, augment: str = "rows") -> ChemicalRank:
     real data this is an upper limit; look for a step in `singular_values`.
     """
     runs = Runs.of(data, augment=augment)
-    whole = _estimate(observed_values(runs))
+    whole = _estimate(runs.values)
     blocks = runs.blocks()
     if len(blocks) == 1:
         return replace(whole, by_run=dict.fromkeys(blocks, whole.rank))
     by_run = {name: _estimate(runs.values[block]).rank for name, block in blocks.items()}
     return replace(whole, by_run=by_run)
-
-
-def observed_values(runs: Runs) -> ndarray:
-    """The values, once they are known to be finite and not all zero."""
-    return runs.observed and runs.values
 
 
 def check_count(count: Any, shape: tuple[int, ...]) -> None:
@@ -70,11 +65,13 @@ def check_count(count: Any, shape: tuple[int, ...]) -> None:
 
 def complete(runs: Runs, count: int | None) -> tuple[ndarray, int]:
     """The data with their gaps filled, and `count`, which defaults to the chemical rank."""
-    values = observed_values(runs)
+    values = runs.values
     if count is None:
         count = min(max(_estimate(values).rank, 1), MAX_COMPONENTS)
     check_count(count, values.shape)
-    return (values if runs.cell_weights is None else _filled(values, count)), count
+    if count not in runs.filled:
+        runs.filled[count] = values if runs.cell_weights is None else _filled(values, count)
+    return runs.filled[count], count
 
 
 def singular_values(matrix: ndarray) -> ndarray:

@@ -48,9 +48,20 @@ class KineticAlternation(Alternation):
         errors = np.sqrt(variance * (vectors**2 @ (1 / np.maximum(values, 1e-30)))) / sizes
         return np.where(vectors**2 @ (values < 1e-9) > 1e-4, np.inf, errors)
 
-    def swaps(self, variance: float) -> Iterator[tuple[int, int, State]]:
+    def put_faster_step_first(self, max_sweeps: int, tol: float) -> None:
+        """Where two constants can change places, choose by a rule and not by chance."""
+        guessed = [name in self.model.settings.guess for name in self.model.mechanism.reactions]
+        for first, second, other in self.swaps():
+            rates = self.model.rates(other.parameters)[0]
+            if rates[first] > rates[second] and not (guessed[first] or guessed[second]):
+                self.state = other
+                self.run(max_sweeps, tol)
+                return
+
+    def swaps(self) -> Iterator[tuple[int, int, State]]:
         """Pairs of reactions whose constants can change places with no loss of fit."""
         state, model = self.state, self.model
+        variance = state.sse / self.runs.count
         margin = _INDISTINCT * variance + 1e-12 * self.runs.observed.sum_of_squares
         for pair in combinations(np.flatnonzero(model.index[0] >= 0).tolist(), 2):
             rates = np.log(model.rates(state.parameters))

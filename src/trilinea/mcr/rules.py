@@ -127,7 +127,7 @@ class Constraints:
             if ranges.shape[1:] != (2,) or not (ranges[:, 0] <= ranges[:, 1]).all():
                 raise TrilineaError(f"{windows}: give (from, to), or a list of those; not {limits}")
             inside = (ranges[:, :1] <= axis.positions) & (axis.positions <= ranges[:, 1:])
-            self._zero(rules, a, ~inside.any(axis=0))
+            self._zero(rules, a, inside.sum(axis=0) == 0)
         return rules
 
     def _shapes(self, given: Any, what: str) -> list[str]:

@@ -1,7 +1,7 @@
 """One matrix or several, joined into the one that is resolved."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, product
 from typing import Any, Self
@@ -46,12 +46,13 @@ class Axis:
 
 @dataclass(frozen=True)
 class Runs:
-    """The joined data, with NaN for a gap; `weights` is None, or has their shape."""
+    """The joined data, with NaN for a gap; `observed` has them as the engine takes them."""
 
     values: ndarray
-    weights: ndarray | None
     axes: tuple[Axis, Axis]
     names: list[str]
+    observed: Observations
+    filled: dict[int, ndarray] = field(default_factory=dict)  # by rank, for `rank.complete`
 
     @classmethod
     def of(cls, data: Any, weights: Any = None, times: Any = None, augment: str = "rows") -> Self:
@@ -74,15 +75,10 @@ class Runs:
         if weights is not None:
             weights = _weights(weights, matrices, along)
             values = np.where(weights > 0, values, np.nan)
-        return cls(values, weights, (axes[0], axes[1]), list(named))
-
-    @cached_property
-    def observed(self) -> Observations:
-        """The data as the engine takes them."""
-        observed = Observations(self.values, self.weights)
+        observed = Observations(values, weights)
         if not observed.sum_of_squares:
             raise TrilineaError("the data hold nothing but zeros and gaps")
-        return observed
+        return cls(values, (axes[0], axes[1]), list(named), observed)
 
     @cached_property
     def cell_weights(self) -> ndarray | None:
@@ -198,12 +194,17 @@ def _labels(run: Any, matrix: ndarray) -> list[tuple[str, ndarray]]:
     """The name and the values of both axes."""
     indexes: Sequence[pd.Index]
     if isinstance(run, xr.DataArray):
-        indexes = [run.get_index(dim) for dim in run.dims]
+        indexes = [run.indexes.get(dim, pd.RangeIndex(size)) for dim, size in run.sizes.items()]
     elif isinstance(run, pd.DataFrame):
         indexes = run.axes
     else:
         return [("", np.arange(length)) for length in matrix.shape]
-    return [(str(index.name or ""), _numeric(index)) for index in indexes]
+    labels = []
+    for index, default in zip(indexes, ["time", "position"], strict=True):
+        values, counted = _numeric(index), index.equals(pd.RangeIndex(len(index)))
+        default = "" if counted else "label" if values.dtype.kind == "U" else default
+        labels.append((str(index.name or default), values))
+    return labels
 
 
 def _numeric(index: pd.Index) -> ndarray:

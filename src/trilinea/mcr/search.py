@@ -58,6 +58,8 @@ def resolve(model: "MCR", runs: Runs, constraints: Constraints) -> Alternation |
     best.run(model.max_iter, model.tol)
     if not np.isfinite(best.state.sse):
         raise TrilineaError("the mechanism cannot be integrated; check it, and guess its constants")
+    if isinstance(best, KineticAlternation):
+        best.put_faster_step_first(model.max_iter, model.tol)
     return best
 
 

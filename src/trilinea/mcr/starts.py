@@ -36,7 +36,7 @@ def starting_spectra(
             sizes = np.einsum("ij,ij->i", matrix, matrix) ** 0.5 + 1e-300
             return matrix[rng.choice(len(matrix), count, replace=False, p=sizes / sizes.sum())]
         if kind == "efa":
-            rough = efa([matrix[run] for run in runs.axes[0].runs], count).concentrations
+            rough = efa(runs, count).concentrations
         else:
             rough = matrix[:, purest(matrix, count, offset)[0]]
         return least_squares(runs, SPECTRA, rough.T, nonnegative)

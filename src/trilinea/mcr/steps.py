@@ -113,7 +113,7 @@ class Step:
             amounts = self._amounts(a, target, weights, shape) * present
             mass = amounts**2 @ weights
             shape = amounts @ (weights * target) / np.where(mass > 0, mass, np.inf)
-        shape = self._in_runs(a, shape, mass, zero[present].any(axis=0), rules.axis.edges[:2])
+        shape = self._in_runs(a, shape, mass, present @ zero, rules.axis.edges[:2])
         return np.outer(self._amounts(a, target, weights, shape) * present, shape).ravel()
 
     def _amounts(self, a: int, target: ndarray, weights: ndarray, shape: ndarray) -> ndarray:

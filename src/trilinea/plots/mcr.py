@@ -1,0 +1,186 @@
+"""Curve resolution: rank, starts, profiles with their bands, and residuals."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from numpy import ndarray
+
+from trilinea.plots.style import GREY, PALETTE, RED, axis_title, panel, panels, shorten, verbatim
+
+if TYPE_CHECKING:
+    from trilinea.mcr import MCR, Bands, ChemicalRank, Evolution, Purity
+    from trilinea.mcr.runs import Axis
+
+_MOST_VALUES = 20
+_MOST_NAMED_RUNS = 6
+_LIGHT = "#bdbdbd"
+
+
+def _colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]
+
+
+def _lay_along(ax: Axes, axis: "Axis", names: list[str] | None = None) -> ndarray:
+    """Label the x axis, and return the points' places on it. Runs lie side by side."""
+    title = axis_title(axis.name) if axis.name.isidentifier() else axis.name
+    ax.set_xlabel(title, **verbatim())
+    places = axis.positions
+    if len(axis.runs) == 1:
+        return places
+    ticks, labels, end, few = [], [], 0.0, len(axis.runs) <= _MOST_NAMED_RUNS
+    for number, run in enumerate(axis.runs):
+        low, high = places[run].min(), places[run].max()
+        gap = 0.06 * (high - low or 1)
+        places[run] += end - low
+        if number:
+            ax.axvline(end - gap / 2, color=_LIGHT, linewidth=0.5)
+        marks = MaxNLocator(3).tick_values(low, high)
+        marks = marks[(low <= marks) & (marks <= high - gap)]
+        ticks += list(marks + end - low) if few else [end + (high - low) / 2]
+        labels += [f"{mark:g}" for mark in marks] if few else [str(number + 1)]
+        if names and few:
+            place: Any = {"xycoords": ax.get_xaxis_transform(), "ha": "center", "va": "bottom"}
+            name = shorten(names[number], 48 // len(names))
+            ax.annotate(name, (end + (high - low) / 2, 1), color=GREY, **place, **verbatim())
+        end += high - low + gap
+    every = 1 if few else -(-len(ticks) // 10)
+    ax.set_xticks(ticks[::every], labels[::every])
+    if not few:
+        ax.set_xlabel(f"{title}, run by run", **verbatim())
+    return places
+
+
+def _lines(ax: Axes, axis: "Axis", places: ndarray, values: ndarray, **style: Any) -> Any:
+    """One line, broken between runs."""
+    broken = (np.insert(array, axis.edges[1:-1], np.nan) for array in (places, values))
+    return ax.plot(*broken, **style)[0]
+
+
+def _legend(ax: Axes, lines: list[Any], names: list[str]) -> None:
+    legend = ax.legend(
+        lines,
+        [shorten(name, 16) for name in names],
+        frameon=False,
+        fontsize="small",
+        handlelength=1.4,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+    )
+    for text in legend.get_texts():
+        text.set(**verbatim())
+
+
+def singular_values(result: "ChemicalRank", ax: Axes | None = None) -> Axes:
+    """The largest singular values, against the threshold for noise."""
+    ax = panel(ax)
+    values = result.singular_values[:_MOST_VALUES].clip(result.threshold / 100)
+    numbers, above = np.arange(1, len(values) + 1), values > result.threshold
+    ax.semilogy(numbers[above], values[above], "o", color=PALETTE[0])
+    ax.semilogy(numbers[~above], values[~above], "o", color=_LIGHT)
+    ax.axhline(result.threshold, color=RED, linewidth=0.8, linestyle="--")
+    ax.set(xlabel="Number", ylabel="Singular value")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return ax
+
+
+def efa(result: "Evolution", ax: Any = None) -> ndarray:
+    """Forward (solid) and backward (dashed) traces; with a window, its traces in a second panel."""
+    axes = panels(ax, 1 + (result.moving is not None))
+    groups: Any = [{"-": result.forward, "--": result.backward}, {"-": result.moving}]
+    count = result.concentrations.shape[1]
+    for axis, group, title in zip(
+        axes, groups, ["Forward and backward", "Moving window"], strict=False
+    ):
+        places = _lay_along(axis, result.axis)
+        for dashes, traces in group.items():
+            floor = 1e-7 * np.nanmax(traces)
+            for index, trace in enumerate(np.where(traces > floor, traces, np.nan).T):
+                colour = _colour(index) if index < count else _LIGHT
+                _lines(
+                    axis, result.axis, places, trace, color=colour, linestyle=dashes, linewidth=1
+                )
+        axis.set(yscale="log", ylabel="Singular value", title=title)
+    return axes
+
+
+def purity(result: "Purity", ax: Axes | None = None) -> Axes:
+    """The purity spectrum before each choice, scaled to 1, with the chosen point marked."""
+    ax = panel(ax)
+    places, lines = _lay_along(ax, result.axis), []
+    for index, (chosen, values) in enumerate(zip(result.indices, result.purity, strict=True)):
+        scaled = values / (values.max() or 1)
+        lines.append(_lines(ax, result.axis, places, scaled, color=_colour(index), linewidth=1))
+        ax.plot(places[chosen], scaled[chosen], "v", color=_colour(index))
+    ax.set_ylabel("Relative purity")
+    _legend(ax, lines, [f"Choice {number}" for number in range(1, len(lines) + 1)])
+    return ax
+
+
+def profiles(model: "MCR", ax: Any = None) -> ndarray:
+    """All concentration profiles in one panel, and all spectra in a second."""
+    axes = panels(ax, 2)
+    for mode, axis in enumerate(axes):
+        lines = _mode(axis, model, mode, list(range(len(model.names_))), None, named=True)
+    _legend(axes[1], lines, model.names_)
+    return axes
+
+
+def bands(model: "MCR", found: "Bands", ax: Any = None) -> ndarray:
+    """Each component's profiles within their feasible bands. Two panels per component."""
+    axes = panels(ax, 2 * len(model.names_), 2).reshape(-1, 2)
+    for index, (pair, row) in enumerate(zip(axes, found.table.itertuples(), strict=True)):
+        for mode, axis in enumerate(pair):
+            _mode(axis, model, mode, [index], found, named=False)
+        title = f"{shorten(row.Index)}: {row.verdict}, trust {row.trust:.3f}"
+        pair[0].set_title(title, loc="left", **verbatim())
+    return axes
+
+
+def _mode(
+    ax: Axes, model: "MCR", mode: int, chosen: list[int], found: "Bands | None", named: bool
+) -> list[Any]:
+    axis, values = model.axes_[mode], (model.concentrations_.T, model.spectra_)[mode]
+    places = _lay_along(ax, axis, model.run_names_ if named else None)
+    ax.set_ylabel(("Concentration", "Signal")[mode])
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.4g}"))
+    lines = [_lines(ax, axis, places, values[a], color=_colour(a), linewidth=1.1) for a in chosen]
+    if found:
+        edges = (found.concentrations.mT, found.spectra)[mode]
+        for a in chosen:
+            for run in axis.runs:
+                ax.fill_between(
+                    places[run], *edges[:, a, run], color=_colour(a), alpha=0.3, linewidth=0
+                )
+    return lines
+
+
+def residuals(model: "MCR", cells: ndarray, ax: Any = None) -> ndarray:
+    """The residuals `cells` as a map, and their root mean square by row. Two panels."""
+    image, by_row = axes = panels(ax, 2)
+    rows, channels = model.axes_
+    across = _lay_along(image, channels)
+    limit = np.nanquantile(np.abs(cells[:: 1 + len(cells) // 1000]), 0.995) or 1.0
+    order = np.argsort(across, kind="stable")
+    mesh = image.pcolorfast(
+        _cell_edges(across[order]),
+        np.arange(len(cells) + 1) + 0.5,
+        cells[:, order],
+        cmap="RdBu_r",
+        vmin=-limit,
+        vmax=limit,
+    )
+    image.set(ylabel="Spectrum number", facecolor=_LIGHT)
+    image.figure.colorbar(mesh, ax=image, label="Residual")
+    counts = np.sum(~np.isnan(cells), axis=1)
+    spread = np.sqrt(np.nansum(cells**2, axis=1) / np.where(counts > 0, counts, np.nan))
+    places = _lay_along(by_row, rows, model.run_names_)
+    _lines(by_row, rows, places, spread, color=GREY, linewidth=0.9)
+    by_row.set(ylabel="RMS residual", ylim=(0, 1.1 * np.nanmax(spread) or 1))
+    return axes
+
+
+def _cell_edges(centres: ndarray) -> ndarray:
+    padded = np.pad(centres, 1, "reflect", reflect_type="odd")
+    return (padded[1:] + padded[:-1]) / 2

@@ -1,0 +1,150 @@
+"""A curve resolution in words."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from trilinea import __version__
+from trilinea.diagnostics.congruence import EQUAL
+from trilinea.settings import listing
+from trilinea.workflows.mcr.analysis import Results, notable_rank
+from trilinea.workflows.registry import Digest
+
+# A fit is poor if its residuals are so many times those of the best model of the same rank.
+_POOR = 1.5
+
+
+def floor(results: Results) -> float:
+    """The lack of fit of the best unconstrained model with as many components, in per cent."""
+    squares = results.rank.singular_values**2
+    share = squares[results.model.n_components :].sum() / squares.sum()
+    return float(100 * np.sqrt(share * results.runs.values.size / results.runs.count))
+
+
+def is_poor(results: Results) -> bool:
+    """Whether the constraints cost much of the fit."""
+    return results.model.lack_of_fit_ > _POOR * floor(results) + 0.01
+
+
+def ambiguous(results: Results) -> list[str]:
+    """The components whose feasible profiles are not all alike."""
+    return (
+        [] if results.bands is None else list(results.bands.table.query(f"trust < {EQUAL}").index)
+    )
+
+
+def digest(results: Results) -> Digest:
+    """The verdict, with what speaks for and against it."""
+    model, vague, poor = results.model, ambiguous(results), is_poor(results)
+    headline = f"{model.n_components} component{'s' * (model.n_components > 1)}"
+    if poor:
+        headline += ", but the constraints do not fit the data"
+    elif vague:
+        headline += f", but {listing(vague)} {'is' if len(vague) == 1 else 'are'} ambiguous"
+    else:
+        headline += " resolved" if results.bands else " fitted"
+    good = not (poor or vague)
+    return Digest(headline, good, list(_reasons(results)), list(_doubts(results)), [])
+
+
+def _reasons(results: Results) -> Iterator[str]:
+    model = results.model
+    if not is_poor(results):
+        yield (
+            f"The lack of fit is {model.lack_of_fit_:#.3g} %; with no constraints it would be "
+            f"{floor(results):#.3g} %."
+        )
+    if notable_rank(results.rank) == model.n_components:
+        chosen = " This set the number of components." * results.estimated
+        yield f"The data show {model.n_components} components above the noise.{chosen}"
+    if results.bands and not ambiguous(results):
+        lowest = results.bands.table["trust"].min()
+        yield f"Feasible profiles match the fitted ones at a congruence of {lowest:.3f} or more."
+    if model.rates_ is not None:
+        for (name, reaction), rows in model.rates_.groupby(["constant", "reaction"], sort=False):
+            values = map(with_error, rows["value"], rows["standard_error"])
+            yield f"{name} ({reaction}) = {listing(values)}{', by run' * (len(rows) > 1)}."
+
+
+def with_error(value: float, error: float) -> str:
+    """A value with its standard error, rounded to two digits of that."""
+    if not 0 < error < np.inf:
+        return f"{value:.4g} ({'not determined' if error else 'fixed'})"
+    power = int(np.floor(np.log10(value)))
+    power = 0 if -3 <= power <= 4 else power
+    places = np.clip(power + 1 - int(np.floor(np.log10(error))), 0, 9)
+    text = " ± ".join(f"{number / 10.0**power:.{places}f}" for number in (value, error))
+    return f"({text})e{power}" if power else text
+
+
+def _doubts(results: Results) -> Iterator[str]:
+    model, rank = results.model, results.rank
+    if is_poor(results):
+        yield (
+            f"The lack of fit is {model.lack_of_fit_:#.3g} %, against {floor(results):#.3g} % with "
+            "no constraints, so one of them, or the mechanism, is probably wrong."
+        )
+    if vague := ambiguous(results):
+        yield (
+            f"Quite different profiles of {listing(vague)} fit just as well; see the bands. "
+            "Unimodality, windows, a known spectrum, a mechanism or more runs would narrow them."
+        )
+    if not results.bands:
+        yield "The bands were not sought, so other profiles may fit just as well."
+    if (notable := notable_rank(rank)) > model.n_components:
+        yield (
+            f"The data show {notable} components above the noise, and the model has "
+            f"{model.n_components}. Look for a missing species or a drifting baseline in the "
+            "residuals."
+        )
+    yield from model.faults_
+
+
+def layout(results: Results) -> Iterator[str]:
+    """How the tables were understood."""
+    runs = results.runs
+    for kind, axis in zip(("spectra", "channels"), runs.axes, strict=True):
+        ends = [f"{v:g}" if isinstance(v, float) else str(v) for v in axis.values[[0, -1]].tolist()]
+        yield f"{len(axis.values)} {kind}: {axis.name} {ends[0]} to {ends[1]}."
+    if gaps := runs.values.size - runs.count:
+        yield f"{gaps} cells ({100 * gaps / runs.values.size:.2g} %) are missing."
+    if len(runs.names) > 1:
+        short = [name for name, rank in results.rank.by_run.items() if rank < results.rank.rank]
+        if short:
+            yield (
+                f"Together the runs have rank {results.rank.rank}. Alone, {listing(short)} would "
+                "be rank deficient, or lack a species."
+            )
+
+
+def methods(results: Results) -> str:
+    """A paragraph for a paper."""
+    recipe, model = results.recipe, results.model
+    given = recipe.constraints.model_dump(
+        exclude={"concentrations", "spectra"}, exclude_defaults=True
+    )
+    rules = [
+        f"{mode}: {shape if isinstance(shape, str) else listing(map(' '.join, shape.items()))}"
+        for mode in ("concentrations", "spectra")
+        for shape in [getattr(recipe.constraints, mode)]
+    ]
+    rules += [key.replace("_", " ") for key in given]
+    count = len(results.runs.names)
+    joined = f" of {count} runs, augmented by {model.augment}," if count > 1 else ""
+    text = (
+        f"The spectra{joined} were resolved into {model.n_components} components by multivariate "
+        f"curve resolution with alternating least squares (Trilinea {__version__}), from "
+        f"{model.n_starts} starts. The constraints were {'; '.join(rules)}. "
+    )
+    if model.rates_ is not None:
+        text += (
+            f"Concentrations followed the mechanism {recipe.kinetics.mechanism} under mass action; "
+            "standard errors of the rate constants assume independent noise of one size. "
+        )
+    text += f"The lack of fit, 100 sqrt(SSE / sum of squares), was {model.lack_of_fit_:#.3g} %."
+    if results.bands:
+        text += (
+            " Feasible bands were found by annealed random walks over the rotations that keep the "
+            "constraints within three standard errors."
+        )
+    return text
