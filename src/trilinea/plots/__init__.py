@@ -3,22 +3,42 @@
 Those with several panels take an array of axes, of the size that their docstring gives.
 """
 
+from trilinea.plots.comparison import (
+    congruence,
+    matches,
+    search,
+    source_contours,
+    source_fmax,
+    source_spectra,
+)
 from trilinea.plots.landscapes import contours, eem, sample_fit, spectrum
 from trilinea.plots.loadings import rank_spectra, spectra, split_half
 from trilinea.plots.ranks import residuals, sweep
 from trilinea.plots.samples import calibration, fmax, influence, jackknife, leverage
+from trilinea.plots.sensors import channel_count, cocktail, intensity_maps, sensor, sentinel
 
 __all__ = [
     "calibration",
+    "channel_count",
+    "cocktail",
+    "congruence",
     "contours",
     "eem",
     "fmax",
     "influence",
+    "intensity_maps",
     "jackknife",
     "leverage",
+    "matches",
     "rank_spectra",
     "residuals",
     "sample_fit",
+    "search",
+    "sensor",
+    "sentinel",
+    "source_contours",
+    "source_fmax",
+    "source_spectra",
     "spectra",
     "spectrum",
     "split_half",

@@ -93,7 +93,7 @@ def simulate_study(
         for i, water in enumerate(waters)
     ]
     extras = [f"field-water-{number + 1}" for number in range(pure_waters)]
-    study, areas = _measure(fluorescence, fmax.sum(axis=1), em, ex, noise, rng)
+    study, areas = measure(fluorescence, fmax.sum(axis=1), em, ex, noise, rng)
     study = study.assign_coords(
         sample=names + extras,
         measurement_of=("sample", waters + extras),
@@ -110,7 +110,7 @@ def simulate_study(
     )
 
 
-def _measure(
+def measure(
     fluorescence: ndarray,
     colour: ndarray,
     em: ndarray,
@@ -118,6 +118,7 @@ def _measure(
     noise: float,
     rng: np.random.Generator,
 ) -> tuple[xr.Dataset, ndarray]:
+    """The raw study of these waters, and each one's Raman area. `colour` sets their absorbance."""
     count = len(fluorescence)
     day = np.arange(count) // _SAMPLES_A_DAY
     counts = _RAMAN_AREA * rng.lognormal(0, 0.08, day[-1] + 1)[:, None, None]

@@ -1,0 +1,216 @@
+"""One model of all samples, against a model of each source."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trilinea.comparison.models import SHOWN, Comparison, compare
+from trilinea.comparison.overlap import MODES
+from trilinea.comparison.trust import global_names, judge
+from trilinea.data.metadata import group_labels, sample_table
+from trilinea.errors import TrilineaError
+from trilinea.models import Parafac
+from trilinea.models.samples import Samples
+from trilinea.settings import did_you_mean, listing
+from trilinea.validation import Sweep, sweep
+from trilinea.validation.designs import MIN_GROUPS
+from trilinea.validation.ranks import DEFAULT_RANKS
+from trilinea.validation.recommendation import Recommendation
+from trilinea.validation.refitting import Grouping
+
+MIN_R_SQUARED = 0.9
+_COLUMNS = [
+    *("source", "global", "local", "verdict", *SHOWN[:-1], "r_squared", "slope", "share"),
+    *(*(f"ssc_{dim}" for dim in MODES), "global_peaks", "local_peaks", "note"),
+]
+
+
+@dataclass(frozen=True, repr=False)
+class Fit:
+    """Some samples, their models of several ranks, and the one that was chosen."""
+
+    samples: Samples
+    sweep: Sweep
+    choice: Recommendation
+
+    @classmethod
+    def of(
+        cls, samples: Samples, ranks: Iterable[int] | None, rank: int | None, **settings: Any
+    ) -> "Fit":
+        """Sweep the ranks, and keep `rank` or else the recommended one."""
+        if rank is None:
+            swept = sweep(samples, ranks, **settings)
+            return cls(samples, swept, swept.recommendation)
+        swept = sweep(samples, [*(DEFAULT_RANKS if ranks is None else ranks), rank], **settings)
+        return cls(samples, swept, swept.assess(rank))
+
+    @property
+    def model(self) -> Parafac:
+        """The chosen model."""
+        return self.sweep.models[self.choice.rank]
+
+
+@dataclass(frozen=True, repr=False)
+class GlobalAgainstLocal:
+    """A global model, a local model for each source, and how far they agree.
+
+    Attributes
+    ----------
+    table : by source and global component (G1 is the global model's C1), its local partner, the
+        `verdict`, congruences, peak shifts in nm (local less global), `r_squared` and `slope` of
+        local against global Fmax, and its `share` of the source's Fmax in per cent.
+    labels : each sample's source.
+    skipped : by source, why it has no local model.
+    """
+
+    global_fit: Fit
+    local_fits: dict[str, Fit]
+    comparisons: dict[str, Comparison]
+    table: pd.DataFrame
+    labels: pd.Series
+    skipped: dict[str, str]
+
+    @property
+    def models(self) -> pd.DataFrame:
+        """A row per model, the global one first: its samples, rank and validation."""
+        fits = [self.global_fit, *self.local_fits.values()]
+        rows = [
+            {
+                "samples": int(fit.model.fitted_.sum()),
+                "n_components": fit.choice.rank,
+                "explained": fit.model.explained_,
+                "split_half": fit.sweep.table["split_half"][fit.choice.rank],
+                "validated": fit.choice.validated,
+            }
+            for fit in fits
+        ]
+        return pd.DataFrame(rows, pd.Index(["global", *self.local_fits], name="model"))
+
+    def by_source(self, column: str | pd.Series = "verdict") -> pd.DataFrame:
+        """A column of `table`, with a row per global component and a column per source.
+
+        Where a global component is split in two, text gives both, and numbers their mean.
+        """
+        values = self.table[column] if isinstance(column, str) else column
+        groups = values.groupby(["global", "source"], sort=False)
+        numeric = values.dtype.kind == "f"
+        joined = groups.mean() if numeric else groups.agg(lambda v: " + ".join(dict.fromkeys(v)))
+        names = global_names(self.global_fit.choice.rank)
+        return joined.unstack().reindex(index=names, columns=list(self.local_fits))
+
+    def __repr__(self) -> str:
+        missed = self.table[self.table["verdict"] == "missed"]
+        lines = [self.models.round(3).to_string(), self.by_source().to_string()]
+        lines += [
+            f"The global model misses {local} of {source}."
+            for (source, _), local in missed["local"].items()
+        ]
+        return "\n".join(
+            lines + [f"No model of {name}: {why}." for name, why in self.skipped.items()]
+        )
+
+
+def global_against_local(
+    data: Any,
+    source: str,
+    ranks: Iterable[int] | None = None,
+    *,
+    n_components: int | None = None,
+    local_components: Mapping[Any, int] | None = None,
+    min_r_squared: float = MIN_R_SQUARED,
+    replicates: Grouping = None,
+    **settings: Any,
+) -> GlobalAgainstLocal:
+    """Fit and validate a model of all samples and one of each source, and compare them.
+
+    Parameters
+    ----------
+    data : a study, or a DataArray of EEMs with metadata.
+    source : the metadata column that names each sample's source.
+    ranks : those to try for every model; by default 2 to 7.
+    n_components, local_components : the rank of the global model, and ranks by source, if not the
+        recommended ones.
+    min_r_squared : below this, global Fmax does not follow the local one.
+    replicates, **settings : as for `sweep`.
+    """
+    if not 0 <= min_r_squared <= 1:
+        raise TrilineaError(f"min_r_squared must be from 0 to 1, got {min_r_squared!r}")
+    ranks = None if ranks is None else list(ranks)
+    samples = Samples.of(data, settings.get("normalize"), replicates=replicates)
+    sources = Sources.of(samples, source, local_components or {})
+    whole = Fit.of(samples, ranks, n_components, **settings)
+    return sources.against(whole, ranks, min_r_squared, **settings)
+
+
+@dataclass(frozen=True)
+class Sources:
+    """A study's samples by source, checked before anything is fitted."""
+
+    column: str
+    labels: pd.Series
+    members: dict[str, Samples]
+    skipped: dict[str, str]
+    ranks: dict[str, int]
+
+    @classmethod
+    def of(cls, samples: Samples, column: str, ranks: Mapping[Any, int]) -> "Sources":
+        """A sample with no source, or of too small a one, counts in the global model only."""
+        if set(samples.labelled.dims) != {"sample", *MODES}:
+            raise TrilineaError("expected a study, or EEMs with the dimensions of one")
+        labels = group_labels(sample_table(samples.labelled), [column])
+        if not labels.index.is_unique:
+            twice = labels.index[labels.index.duplicated()]
+            raise TrilineaError(f"samples need names of their own; these recur: {listing(twice)}")
+        groups, members, skipped = samples.replicates.groups, {}, {}
+        usable = np.isin(np.arange(len(labels)), samples.chosen)
+        for name, rows in labels.groupby(labels.to_numpy(), sort=False).indices.items():
+            if not name:
+                continue
+            if (count := len(set(groups[rows[usable[rows]]]))) < MIN_GROUPS:
+                skipped[str(name)] = f"it needs {MIN_GROUPS} independent samples, and has {count}"
+                continue
+            part = (samples.labelled if samples.study is None else samples.study).isel(sample=rows)
+            members[str(name)] = Samples.of(part, samples.method or False, None, list(groups[rows]))
+        if not members or len(members) + len(skipped) < 2:
+            raise TrilineaError(
+                f"the column {column!r} must name two or more sources, and one at least needs"
+                f" {MIN_GROUPS} independent samples; it has"
+                f" {listing([*members, *skipped]) or 'none'}"
+            )
+        found = cls(column, labels, members, skipped, {str(k): v for k, v in ranks.items()})
+        for name in found.ranks:
+            found.require(name)
+        return found
+
+    def require(self, name: str) -> None:
+        """Refuse the name of a source that gets no model."""
+        if name in self.skipped:
+            raise TrilineaError(f"the source {name!r} gets no model: {self.skipped[name]}")
+        if name not in self.members:
+            raise TrilineaError(
+                f"there is no source {name!r}{did_you_mean(name, self.members)}; the sources are"
+                f" {listing(self.members)}"
+            )
+
+    def against(
+        self, whole: Fit, ranks: Iterable[int] | None, min_r_squared: float, **settings: Any
+    ) -> GlobalAgainstLocal:
+        """Fit each source, and compare it with the global fit."""
+        by = np.atleast_1d(settings.get("by", [])).tolist()
+        # One source cannot be split by source.
+        settings["by"] = [name for name in by if name.casefold() != self.column.casefold()]
+        fits, comparisons, rows = {}, {}, []
+        for name, samples in self.members.items():
+            try:
+                fits[name] = Fit.of(samples, ranks, self.ranks.get(name), **settings)
+            except TrilineaError as error:
+                raise TrilineaError(f"the model of {name}: {error}") from None
+            models = whole.model, fits[name].model
+            comparisons[name] = compare(*models, names=("global", name), min_range=0)
+            judged = judge(comparisons[name], *models, min_r_squared)
+            rows += [row | {"source": name} for row in judged]
+        table = pd.DataFrame(rows, columns=_COLUMNS).set_index(["source", "global"])
+        return GlobalAgainstLocal(whole, fits, comparisons, table, self.labels, self.skipped)

@@ -1,0 +1,16 @@
+"""A few wavelength pairs in place of a whole EEM: which, how well, and when they fail."""
+
+from trilinea.sensors.cocktail import Cocktail, cocktail_test
+from trilinea.sensors.design import SensorDesign, design_sensor
+from trilinea.sensors.maps import intensity_maps
+from trilinea.sensors.sensor import Sensor, load_sensor
+
+__all__ = [
+    "Cocktail",
+    "Sensor",
+    "SensorDesign",
+    "cocktail_test",
+    "design_sensor",
+    "intensity_maps",
+    "load_sensor",
+]

@@ -1,0 +1,124 @@
+import numpy as np
+import pytest
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import trilinea
+from trilinea import TrilineaError
+from trilinea.comparison import global_against_local
+from trilinea.comparison.regression import lines
+
+QUICK = {"n_starts": 4, "n_jobs": 1}
+PROTEIN, MARINE, HUMIC = (285, 360), (320, 420), (380, 500)
+
+
+@pytest.fixture(scope="module")
+def waters(bells):
+    """EEMs by source, each of the given components in random amounts."""
+
+    def make(**sources):
+        rng, parts = np.random.default_rng(0), []
+        for name, (count, *components) in sources.items():
+            spectra = bells(
+                *components, emission=(300, 580, 8), excitation=(250, 430, 10)
+            ).loadings_
+            amounts = xr.DataArray(
+                rng.uniform(0.2, 2, (count, len(components))), dims=("sample", "component")
+            )
+            eems = xr.dot(amounts, *spectra.values(), dim="component")
+            eems += rng.normal(0, 1e-3, eems.shape)
+            names = [f"{name}{number}" for number in range(count)]
+            parts.append(eems.assign_coords(sample=names, origin=("sample", [name] * count)))
+        return xr.concat(parts, "sample")
+
+    return make
+
+
+def verdicts(result, source):
+    """By the emission peak of the global component, or of the local one that it misses."""
+    rows = result.table.loc[source]
+    peaks = rows["global_peaks"].where(rows["global_peaks"] != "", rows["local_peaks"])
+    return rows["verdict"].to_numpy()[np.argsort([p.split(" / ")[1] for p in peaks])].tolist()
+
+
+@given(st.integers(4, 40), st.integers(0, 999))
+def test_lines_are_those_of_scipy(count, seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.normal(5, 1, (count, 3)), rng.normal(size=(count, 2))
+    x[0, 1], x[:, 2] = np.nan, 0.3
+    found = lines(x, y)
+    for row, column in np.ndindex(2, 2):
+        line = stats.linregress(x[column:, column], y[column:, row])
+        expected = line.rvalue**2, line.slope, line.intercept
+        assert [part[row, column] for part in found] == pytest.approx(expected, rel=1e-6, abs=1e-9)
+    assert np.isnan(found.slope[:, 2]).all()
+
+
+def test_each_model_has_its_own_rank_and_shared_spectra_are_trusted(waters):
+    eems = waters(a=(16, PROTEIN, MARINE), b=(16, PROTEIN, MARINE, HUMIC), c=(3, PROTEIN))
+    result = global_against_local(eems, "Origin", [2, 3, 4], by=["origin"], splits=2, **QUICK)
+    assert result.models["n_components"].to_dict() == {"global": 3, "a": 2, "b": 3}
+    assert result.models["samples"].tolist() == [35, 16, 16]
+    assert verdicts(result, "a") == ["trusted", "trusted", "absent"]
+    assert verdicts(result, "b") == ["trusted"] * 3
+    assert "No model of c: it needs 8 independent samples, and has 3" in repr(result)
+
+    (source, name), row = next(result.table.iterrows())
+    local = result.local_fits[source].model.fmax_.sel(component=row["local"])
+    whole = result.global_fit.model.fmax_.sel(component=name.replace("G", "C"), sample=local.sample)
+    line = stats.linregress(whole, local)
+    assert (row["r_squared"], row["slope"]) == pytest.approx((line.rvalue**2, line.slope))
+
+
+def test_a_shifted_component_gives_only_trends(waters):
+    eems = waters(a=(40, PROTEIN, HUMIC), b=(8, PROTEIN, (380, 520)))
+    result = global_against_local(eems, "origin", [2], validate=False, **QUICK)
+    assert verdicts(result, "a") == ["trusted", "trusted"]
+    assert verdicts(result, "b") == ["trusted", "trends only"]
+    assert result.table.loc["b", "emission_shift"].max() >= 16
+
+
+def test_a_local_component_that_merges_two_is_judged_by_their_sum(waters):
+    parts = (295, 380), (305, 450)
+    eems = waters(a=(12, *parts), b=(12, list(parts)))
+    result = global_against_local(
+        eems, "origin", [2], local_components={"b": 1}, validate=False, **QUICK
+    )
+    assert verdicts(result, "b") == ["sum only"] * 2
+    local = result.local_fits["b"].model.fmax_[:, 0]
+    total = result.global_fit.model.fmax_.sel(sample=local["sample"]).sum("component")
+    np.testing.assert_allclose(result.table.loc["b", "slope"], stats.linregress(total, local).slope)
+
+
+def test_components_that_only_one_model_has(waters):
+    eems = waters(a=(30, PROTEIN, MARINE), b=(8, PROTEIN, PROTEIN, PROTEIN, HUMIC))
+    ranks = {"n_components": 2, "local_components": {"a": 1}}
+    result = global_against_local(eems, "origin", [2], validate=False, **ranks, **QUICK)
+    assert "missed" in verdicts(result, "b")
+    assert "unconfirmed" in verdicts(result, "a")
+    assert "The global model misses C2 of b" in repr(result)
+
+
+def test_bad_input(waters):
+    eems = waters(a=(8, PROTEIN), b=(8, HUMIC))
+    for data, column, settings, message in [
+        (eems, "orign", {}, "did you mean 'origin'"),
+        (eems[:8], "origin", {}, "two or more sources"),
+        (eems.values, "origin", {}, "expected a study"),
+        (eems[[0, *range(16)]], "origin", {}, "recur: a0"),
+        (eems, "origin", {"local_components": {"A": 2}}, "did you mean 'a'"),
+        (eems, "origin", {"replicates": "origin"}, "8 independent"),
+    ]:
+        with pytest.raises(TrilineaError, match=message):
+            global_against_local(data, column, **settings)
+
+
+def test_without_shifts_the_simulated_sources_share_one_model():
+    study = trilinea.simulate.simulate_sources((14, 14, 14), shift=0, noise=0.003).study
+    ranks = {"river": 3, "effluent": 5, "algal": 4}
+    result = global_against_local(
+        study, "source", [], n_components=7, local_components=ranks, validate=False, **QUICK
+    )
+    assert result.table["verdict"].value_counts().to_dict() == {"trusted": 12, "absent": 9}
