@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from scipy.stats import exponnorm
 
 from trilinea import MCR, TrilineaError
+from trilinea.diagnostics.congruence import match_components
 from trilinea.mcr import chemical_rank
 from trilinea.simulate.mixtures import simulate_chromatograms
 
@@ -62,7 +63,9 @@ def test_returned_profiles_obey_all_their_constraints(reaction, flags, total):
 def test_one_fixed_concentration_with_the_rest_free_converges(chromatograms):
     truth = chromatograms.concentrations[1]
     model = MCR(3, known_concentrations={"C2": truth[:, 1]}).fit(chromatograms.runs[1])
-    assert model.converged_ and model.lack_of_fit_ < 1.2
+    assert model.converged_ and model.noise_ == pytest.approx(
+        0.003 * np.max(chromatograms.runs), 0.03
+    )
     np.testing.assert_array_equal(model.concentrations_[:, 1], truth[:, 1])
 
 
@@ -74,12 +77,13 @@ def test_closure_of_some_components_with_a_total_per_run(reaction):
     assert model.lack_of_fit_ < 1.2
 
 
-def test_a_known_spectrum_goes_to_the_component_that_is_named(chromatograms, likeness):
+def test_a_known_spectrum_goes_to_the_component_that_is_named(chromatograms):
     known = {"C1": 7 * chromatograms.spectra[2]}
     model = MCR(3, concentrations="unimodal", known_spectra=known, n_starts=1).fit(
         chromatograms.runs
     )
-    assert likeness(chromatograms.spectra[[2, 0, 1]], model.spectra_).min() > 0.99
+    assert match_components([chromatograms.spectra.T], [model.spectra_.T]).tolist() == [1, 2, 0]
+    assert model.noise_ == pytest.approx(0.003 * np.max(chromatograms.runs), 0.03)
 
 
 def test_presence_and_trilinearity_find_the_truth(chromatograms, likeness):

@@ -41,14 +41,15 @@ def test_gaps_and_weights_give_the_weighted_least_squares_spectra(shape, chromat
     assert model.lack_of_fit_ == pytest.approx(100 * np.sqrt(sse / np.sum((root * filled) ** 2)))
 
 
-@pytest.mark.filterwarnings("ignore:The fit had not converged")
 @pytest.mark.parametrize("shape", ["nonnegative", "unimodal", "gaussian"])
 def test_the_sse_never_rises_with_a_fifth_of_the_cells_missing(shape, chromatograms):
     data = np.array(chromatograms.runs[1])
     data[np.random.default_rng(0).random(data.shape) < 0.2] = np.nan
-    path = [
-        MCR(3, concentrations=shape, n_starts=1, max_iter=n).fit(data).sse_ for n in range(1, 14)
-    ]
+    with pytest.warns(TrilineaWarning):
+        path = [
+            MCR(3, concentrations=shape, n_starts=1, max_iter=n).fit(data).sse_
+            for n in range(1, 14)
+        ]
     assert (np.diff(path) <= 1e-9 * path[0]).all()
 
 

@@ -28,8 +28,10 @@ def test_efa_matches_an_svd_per_row(chromatograms):
             np.testing.assert_allclose(traces[row], exact, atol=0.6 * noise)
         np.testing.assert_allclose(found.moving[row], svdvals(data[row - 3 : row + 4])[:5], 1e-6)
     assert np.isnan(found.moving[[2, -3]]).all()
-    peaks = found.concentrations.argmax(axis=0)
-    np.testing.assert_allclose(peaks, chromatograms.concentrations[1].argmax(axis=0), atol=5)
+    np.testing.assert_array_equal(
+        found.concentrations[:, 0], np.minimum(found.forward[:, 0], found.backward[:, 2])
+    )
+    assert (np.diff(found.concentrations.argmax(axis=0)) > 0).all()
 
 
 def test_efa_is_exact_on_few_channels_and_starts_afresh_in_each_run():

@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 
 from trilinea import MCR, simplisma
-from trilinea.diagnostics.congruence import tucker_congruence
+from trilinea.diagnostics.congruence import match_components, tucker_congruence
 from trilinea.mcr import chemical_rank
 
 
 def best_matches(reference, found):
-    congruence = tucker_congruence(reference.T, found.T)
-    assert len(set(congruence.argmax(axis=1))) == len(reference)
-    return congruence.max(axis=1)
+    order = match_components([reference.T], [found.T])
+    return np.diag(tucker_congruence(reference.T, found[order].T))
 
 
 @pytest.mark.parametrize(

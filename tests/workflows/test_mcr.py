@@ -7,6 +7,7 @@ from scipy.io import savemat
 
 import trilinea
 from trilinea.simulate.mixtures import RATES, simulate_chromatograms, simulate_reaction
+from trilinea.workflows.mcr.findings import digest
 from trilinea.workflows.mcr.tables import read_spectra
 
 
@@ -111,8 +112,6 @@ def test_constraints_by_name_and_users_text_stays_text(tmp_path):
 
 
 def test_the_verdict_owns_up(table, tmp_path):
-    from trilinea.workflows.mcr.findings import digest
-
     table.to_csv(tmp_path / "run.csv")
     results = resolve(tmp_path, 'constraints.spectra = "none"')
     assert results.model.n_components == 3

@@ -21,7 +21,7 @@ from trilinea.solvers.profiles import room
 _SWEEPS = 160
 _SNAPSHOTS = 8
 _WALKERS = 32
-_LONGEST_MOVE = 1e3
+_LARGEST = 1e4
 _VERDICTS = {0.995: "well defined", 0.95: "fairly defined", -np.inf: "ambiguous"}
 
 
@@ -111,7 +111,7 @@ def _walk(
                 ]
             )
             ends = np.array([limits[:, 0].max(axis=0), limits[:, 1].min(axis=0)])
-            ends = ends.clip(-_LONGEST_MOVE, _LONGEST_MOVE) * (1 - 1e-9)
+            ends = ends.clip(-_LARGEST, _LARGEST) * (1 - 1e-9)
             gain = np.zeros(len(walkers))
             for mode, component, way in moves:
                 own = (aim_mode == mode) & (aim_component == component)
@@ -119,6 +119,10 @@ def _walk(
                 merit = np.sum(reached * aims[:, own], axis=1) / (sizes[mode, component] @ reached)
                 gain[own] = merit[1] - merit[0]
             step = ends[0] + (ends[1] - ends[0]) * _tilted(eagerness * gain, rng)
+            # Without bounds, two components could grow for ever and cancel each other.
+            for mode, component, way in moves:
+                moved = np.abs(mixes[mode, component] + step * way).max(axis=0)
+                step[moved * np.abs(mixes[1 - mode, component]).max(axis=0) > _LARGEST] = 0
             for mode, component, way in moves:
                 mixes[mode, component] += step * way
         # Only the product of a component's two sizes matters; keep them from drifting apart.

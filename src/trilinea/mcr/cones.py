@@ -10,8 +10,8 @@ from trilinea.mcr.peaks import PEAKS
 from trilinea.mcr.rules import KINETIC, Rules
 from trilinea.solvers.algebra import unit_columns
 
-# A profile with no bound on its sign may grow to so many times its fitted height.
-_FARTHEST = 10.0
+# Where nothing else bounds a mix, no part of it may be more than so many times its own size.
+_FARTHEST = 100.0
 _ROUNDING = 1e-9
 
 
@@ -54,13 +54,11 @@ def cone(rules: Rules, basis: ndarray, a: int, slack: ndarray, size: ndarray) ->
     faces = [
         np.vstack([values + _ROUNDING * top * size[:, None], slack]) for values, slack in limits
     ]
-    if not rules.nonnegative[a]:
-        faces += [
-            np.vstack([sign * basis + _FARTHEST * top * size[:, None], 0 * slack])
-            for sign in (1, -1)
-        ]
-    # No mix may be so far from the fitted profile that its size vanishes.
-    return np.vstack([unit_columns(np.hstack(faces)).T, [*size, 0]])
+    lengths = np.linalg.norm(basis, axis=1) + 1e-100
+    for sign in (1, -1):
+        bound = _FARTHEST * lengths[a] * size[:, None] + sign * np.diag(lengths)
+        faces.append(np.vstack([bound, np.zeros(len(basis))]))
+    return np.ascontiguousarray(unit_columns(np.hstack(faces)).T)
 
 
 def _beside(values: ndarray, directions: ndarray) -> ndarray:

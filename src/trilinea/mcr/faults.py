@@ -70,7 +70,7 @@ def kinetic_faults(fit: KineticAlternation, errors: ndarray) -> Iterator[str]:
         )
     if silent := np.compress(~fit.state.spectra.any(axis=1), fit.model.species).tolist():
         yield f"No signal was found for {listing(silent)}; name such species as silent."
-    for first, second, _ in fit.swaps():
+    for first, second, _ in [] if vague.any() else fit.swaps():
         yield (
             f"Swapping {names[first]} and {names[second]} fits equally well, with other spectra. "
             "A known spectrum, or runs in which the constants differ, would tell them apart."

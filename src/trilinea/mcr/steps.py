@@ -59,7 +59,7 @@ class Step:
         rules, count = self.rules, len(profiles)
         if rules.totals is not None:
             gram, top = np.eye(count)[:, :, None], np.nanmax(rules.totals)
-            for _ in range(500):
+            for _ in range(200):
                 if np.abs(self._excess(profiles)).max() <= 1e-11 * top:
                     break
                 self.shift[:] = 0

@@ -157,7 +157,9 @@ def _in_order(values: ndarray) -> bool:
 def _matlab(arrays: dict[str, ndarray], parts: list[str] | None) -> dict[str, pd.DataFrame]:
     """Matrices, or the slabs of a cube; an ordered vector of the right length labels an axis."""
     numeric = {name: a for name, a in arrays.items() if a.dtype.kind in "fiu" and a.size > 1}
-    vectors = {name: a.ravel() for name, a in numeric.items() if a.size == max(a.shape)}
+    vectors = {
+        name: a.ravel().astype(float) for name, a in numeric.items() if a.size == max(a.shape)
+    }
     matrices = [name for name, a in numeric.items() if name not in vectors and a.ndim <= 3]
     names = _chosen(parts, matrices) or matrices
     if not names or (len(names) > 1 and not parts):
@@ -168,7 +170,7 @@ def _matlab(arrays: dict[str, ndarray], parts: list[str] | None) -> dict[str, pd
 
     def axis(length: int) -> pd.Index | None:
         fitting = [name for name, v in vectors.items() if len(v) == length and _in_order(v)]
-        return pd.Index(vectors[fitting[0]], float, name=fitting[0]) if len(fitting) == 1 else None
+        return pd.Index(vectors[fitting[0]], name=fitting[0]) if len(fitting) == 1 else None
 
     tables = {}
     for name in names:
