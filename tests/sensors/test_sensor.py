@@ -77,6 +77,8 @@ def test_gain_and_offset_cancel_in_simulated_readings(written, river):
     sensor = load_sensor(written(FORMAT_1))
     first, second = sensor.bands.read(river["eem"]).T[:2]
     np.testing.assert_allclose(sensor.apply(sensor.readings(river))["C1"], first - second / 2)
+    with pytest.raises(TrilineaError, match="these EEMs are in QSE"):
+        sensor.readings(river["eem"].assign_attrs(units="QSE"))
 
 
 @pytest.mark.parametrize(

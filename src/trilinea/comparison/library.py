@@ -16,6 +16,7 @@ from trilinea.models.faults import component_names
 
 _SUFFIXES = (".txt", ".csv", ".tsv")
 _SHOWN = 5  # matches for each component
+_SHOWN_UNREADABLE = 20
 _COLUMNS = [
     *("component", "file", "its_component", *MODES, "score", *(f"ssc_{dim}" for dim in MODES)),
     *(*(f"{dim}_shift" for dim in MODES), "overlap", "name", "reference", "doi"),
@@ -56,8 +57,10 @@ class Search:
                 lines.append(f"    and {len(rows) - _SHOWN} more")
         if apart := int((~self.models["comparable"]).sum()):
             lines.append(f"Too small an overlap to judge: {apart} of the models")
-        lines += [f"Passed over {file}: {why}" for file, why in self.unreadable.items()]
-        return "\n".join(lines)
+        passed = [f"Passed over {file}: {why}" for file, why in self.unreadable.items()]
+        if len(passed) > _SHOWN_UNREADABLE:
+            passed[_SHOWN_UNREADABLE:] = [f"and {len(passed) - _SHOWN_UNREADABLE} more files"]
+        return "\n".join(lines + passed)
 
 
 def search(model: ModelSource, folder: str | PathLike[str], **settings: Any) -> Search:

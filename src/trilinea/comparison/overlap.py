@@ -89,7 +89,7 @@ class Spectra:
             axis = model.axes_[dim].values.astype(float)
             order = np.argsort(axis)
             if isinstance(model, Parafac):  # a loading that no cell determined is no measurement
-                order = order[model.mask_.any(axis=1 - place)[order]]
+                order = order[model.mask_.sum(axis=1 - place)[order] > 0]
             modes[dim] = Mode(axis[order], model.factors_[1 + place][order])
         return cls(name or fallback, modes)
 

@@ -1,5 +1,6 @@
 """Models against one another."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from trilinea.comparison.overlap import Spectra
 
 _BEST_MATCHES = 10
+_SHORT_NAME = 9  # two fit side by side in a small panel
 
 
 def _overlay(axis: Axes, spectra: "Spectra", component: int, **style: Any) -> None:
@@ -27,12 +29,13 @@ def _overlay(axis: Axes, spectra: "Spectra", component: int, **style: Any) -> No
 def key(axis: Axes, colours: dict[str, str], **style: Any) -> None:
     """A legend of users' own names, in room that is made for it above the data."""
     low, high = axis.get_ylim()
-    axis.set_ylim(low, high + 0.13 * (high - low) * -(-len(colours) // 2))
+    columns = 2 if max(map(len, colours), default=0) <= _SHORT_NAME else 1
+    axis.set_ylim(low, high + 0.13 * (high - low) * math.ceil(len(colours) / columns))
     legend = axis.legend(
         [Line2D([], [], color=colour, **style) for colour in colours.values()],
         [shorten(name, 16) for name in colours],
         loc="upper left",
-        ncols=2,
+        ncols=columns,
         frameon=False,
         fontsize="small",
         handlelength=1,
@@ -60,6 +63,7 @@ def matches(result: "Comparison", ax: Any = None) -> np.ndarray:
                 _overlay(axis, spectra, component, color=colour, linewidth=1.2)
         named = (f"{_names('C', own)} of {shorten(side.name, 14)}" for side, own, _ in sides if own)
         axis.set_title("\n".join([*named, found.match]), fontsize="medium", **verbatim())
+    # The space keeps both entries if the names are the same.
     key(axes[0], {result.first.name: BLUE, result.second.name + " ": ORANGE})
     return axes
 

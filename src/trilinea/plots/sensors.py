@@ -1,5 +1,6 @@
 """Sensors: where to measure, how well that works, and when it fails."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,20 +21,24 @@ _LEAST_R_SQUARED = 0.5
 _DOTS: dict[str, Any] = {"marker": ".", "linestyle": "", "markersize": 3}
 
 
-def intensity_maps(result: "xr.Dataset | SensorDesign", ax: Any = None) -> np.ndarray:
+def intensity_maps(
+    result: "xr.Dataset | SensorDesign", ax: Any = None, *, components: Sequence[str] | None = None
+) -> np.ndarray:
     """R2, and below it the slope, of Fmax against intensity. Two rows, with a panel per component.
 
-    Thin contours are at 50 and 90 % of the component's maximum. For a design, red squares are its
-    channels, a dotted one its sentinel, and a cross the channel of peak picking.
+    Thin contours are at 50 and 90 % of the component's maximum. For a design, red boxes are its
+    channels, a dotted one its sentinel, and a cross the channel of peak picking. `components`
+    names those to draw.
     """
     maps = result if isinstance(result, xr.Dataset) else result.maps
+    maps = maps if components is None else maps.sel(component=list(components))
     count = maps.sizes["component"]
     axes = panels(ax, 2 * count, count).reshape(2, count)
     points = maps["excitation"].values, maps["emission"].values
     slopes = maps["slope"].where((maps["r_squared"] >= _LEAST_R_SQUARED) & (maps["slope"] > 0))
     scales = [
         (maps["r_squared"], Normalize(0, 1), "viridis"),
-        (slopes, LogNorm(0.3, 30), "cividis"),
+        (slopes, LogNorm(0.1, 10), "cividis"),
     ]
     for row, (values, norm, colours), label in zip(axes, scales, ["R²", "Slope"], strict=True):
         for index, axis in enumerate(row):
@@ -44,19 +49,26 @@ def intensity_maps(result: "xr.Dataset | SensorDesign", ax: Any = None) -> np.nd
             axis.set(xlabel="Excitation (nm)", ylabel="" if index else "Emission (nm)")
             axis.tick_params(labelleft=not index)
             if not isinstance(result, xr.Dataset):
-                _mark_channels(axis, result, index)
-        bar = row[-1].figure.colorbar(mesh, ax=row.tolist(), pad=0.02, label=label, format="%g")
+                _mark_channels(axis, result, maps["component"].values[index])
+        bar = row[-1].figure.colorbar(
+            mesh,
+            ax=row.tolist(),
+            pad=0.02,
+            label=label,
+            format="%g",
+            extend="neither" if label == "R²" else "both",
+        )
         bar.outline.set_visible(False)
     return axes
 
 
-def _mark_channels(axis: Axes, design: "SensorDesign", component: int) -> None:
+def _mark_channels(axis: Axes, design: "SensorDesign", component: str) -> None:
     width = design.sensor.bandwidth
     for channel in design.sensor.all_channels:
         corner = channel.excitation - width / 2, channel.emission - width / 2
         dashes = ":" if channel is design.sensor.sentinel else "-"
         axis.add_patch(Rectangle(corner, width, width, fill=False, color="red", ls=dashes, lw=1))
-    peak = design.peaks[[component]]
+    peak = design.peaks[np.flatnonzero(design.table.index == component)]
     axis.plot(peak.excitation, peak.emission, "+", color="red", markeredgewidth=0.8)
 
 
@@ -88,7 +100,7 @@ def channel_count(design: "SensorDesign", ax: Axes | None = None) -> Axes:
     ax.axvline(len(design.sensor.channels), color=GREY, alpha=0.15, linewidth=12)
     ax.set(xlabel="Channels", ylabel="Error (% of mean Fmax)", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ax.legend(frameon=False, fontsize="small", ncols=2)
+    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

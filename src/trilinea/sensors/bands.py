@@ -86,7 +86,7 @@ class Bands:
             means = (up @ np.where(known, values[block], 0) @ across.T)[:, row, column]
             lost = (up @ (~known).astype(float) @ across.T)[:, row, column]
             readings[block] = np.where(lost > 0, np.nan, means)
-        readings[:, ~(up.any(axis=1)[row] & across.any(axis=1)[column])] = np.nan
+        readings[:, up.sum(axis=1)[row] * across.sum(axis=1)[column] == 0] = np.nan
         return readings
 
     def _weights(self, axis: ndarray, centres: ndarray) -> tuple[ndarray, ndarray]:

@@ -82,6 +82,10 @@ class Sensor(Settings):
     def readings(self, eems: Any) -> pd.DataFrame:
         """What this sensor would read in the waters of corrected EEMs, on any grid."""
         labelled = as_labelled(as_study(eems))[0]
+        if (units := labelled.attrs.get("units", self.units)) != self.units:
+            raise TrilineaError(
+                f"the sensor is calibrated in {self.units}, and these EEMs are in {units}"
+            )
         offsets, gains = self._conversion()
         values = self.bands.read(labelled) / gains + offsets
         return pd.DataFrame(values, labelled.indexes["sample"], self.names)

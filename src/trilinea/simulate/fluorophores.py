@@ -30,7 +30,7 @@ _EDGE = 5.0  # nm
 FOREIGN = Fluorophore("dye", 548, 45, ((300, 45, 0.6), (430, 50, 1.0)), 0.15)
 
 
-def band(wavelengths: ndarray, position: float, width: float) -> ndarray:
+def band(wavelengths: ndarray, position: float | ndarray, width: float) -> ndarray:
     """A Gaussian in wavenumber, so with the long red tail of a real band."""
     return 0.5 ** ((2 * position * (1 - position / wavelengths) / width) ** 2)
 

@@ -62,12 +62,12 @@ def analyse(recipe: Recipe, location: Path, n_jobs: int) -> Results:
     # The run stops short of its model, so that a misspelt source costs no fit.
     shared = {name: getattr(recipe, name) for name in EemRecipe.model_fields if name != "workflow"}
     unfitted = shared | {"model": recipe.model.model_copy(update={"fit": False})}
-    whole = eem.analyse(EemRecipe(**unfitted), location, n_jobs)
+    whole = eem.analyse(EemRecipe.parse(unfitted), location, n_jobs)
     samples = Samples.of(whole.corrected, recipe.model.normalize)
     sources = Sources.of(samples, recipe.sources.column, recipe.sources.n_components)
     sources.require(home := asked.source or next(iter(sources.members)))
 
-    modelling = eem._model(EemRecipe(**shared), whole.study, whole.corrected, n_jobs)
+    modelling = eem._model(EemRecipe.parse(shared), whole.study, whole.corrected, n_jobs)
     model = recipe.model.model_copy(update={"n_components": modelling.choice.rank})
     whole = replace(
         whole, modelling=modelling, recipe=whole.recipe.model_copy(update={"model": model})
@@ -81,6 +81,11 @@ def analyse(recipe: Recipe, location: Path, n_jobs: int) -> Results:
         recipe.sources.min_r_squared,
         **settings,
     )
+
+    for fit in compared.local_fits.values():  # so that each can score new samples by itself
+        fit.model.carried_ = modelling.model.carried_
+        if fit.model.held_out_ is None:
+            fit.model.calibrate_limits(fit.samples)
 
     ranks = {name: fit.choice.rank for name, fit in compared.local_fits.items()}
     used = {"source": home} | {key: path.as_posix() for key, path in paths.items()}

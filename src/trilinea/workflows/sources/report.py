@@ -4,12 +4,13 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from trilinea import plots
 from trilinea.comparison import GlobalAgainstLocal
 from trilinea.comparison.trust import VERDICTS
-from trilinea.plots.style import shorten, verbatim
+from trilinea.plots.style import grid, shorten, verbatim
 from trilinea.report import Bullets, Fold, Picture, Section, Table, Text, Verdict, draw
 from trilinea.sensors import SensorDesign
 from trilinea.sensors.cocktail import MAX_FOREIGN
@@ -187,7 +188,7 @@ def _sensor(results: Results, design: SensorDesign) -> Section:
     formats = dict.fromkeys(channels, "z.3f") | {"Excitation": "g", "Emission": "g"}
     maps = (
         "Fmax against the intensity at each wavelength pair; slopes are shown where R² is over 0.5."
-        " Thin contours outline the component. Red squares are the sensor's channels, a dotted one"
+        " Thin contours outline the component. Red boxes are the sensor's channels, a dotted one"
         " its sentinel, and the cross is the peak channel."
     )
     return Section(
@@ -206,7 +207,18 @@ def _sensor(results: Results, design: SensorDesign) -> Section:
             _picture(
                 "sensor", plots.sensor, design, count, "Held-out estimates, and their errors."
             ),
-            draw("maps", partial(plots.intensity_maps, design), 2 * count, maps, most=count),
+            *(
+                draw(
+                    f"maps-{number}",
+                    partial(plots.intensity_maps, design, components=list(names)),
+                    2 * len(names),
+                    maps if number == 1 else "",
+                    most=len(names),
+                )
+                for number, names in enumerate(
+                    np.array_split(design.table.index.to_numpy(), grid(count)[0]), 1
+                )
+            ),
             draw(
                 "channel-count",
                 partial(plots.channel_count, design),
