@@ -5,7 +5,6 @@ Run: python benchmarks/monitoring.py detection|speed path/to/studies/portsurvey
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
@@ -28,6 +27,11 @@ RECIPE = Path(__file__).parents[1] / "examples" / "portsurvey.toml"
 AMOUNTS = (0.02, 0.03, 0.05, 0.1, 0.2, 0.5)
 OVERLAPS = (0, 0.5, 0.7, 0.8, 0.9, 0.95, 0.98, 1)
 FOLDS = 8
+# A child starts with its parent's peak, so a small process stands between.
+PEAK = (
+    "import resource as r, subprocess, sys; subprocess.check_call(sys.argv[1:]); "
+    "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+)
 
 
 def portsurvey(folder):
@@ -128,7 +132,7 @@ def speed(folder, count=10_000):
     print(f"ratio                               {theirs / ours:.1f}")
 
 
-def memory(counts=(300, 1000, 3000)):
+def memory(counts=(500, 2000, 5000)):
     """`trilinea project` in a process of its own, then the polls of a watch. Not on Windows."""
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
@@ -147,10 +151,8 @@ def memory(counts=(300, 1000, 3000)):
                 add(number)
             line = [sys.executable, "-m", "trilinea", "project", "model.nc", "new"]
             start = time.perf_counter()
-            child = subprocess.Popen(line, cwd=root, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            assert status == 0
-            peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+            printed = subprocess.check_output([sys.executable, "-c", PEAK, *line], cwd=root)
+            peak = int(printed.split()[-1]) / (1e6 if sys.platform == "darwin" else 1e3)
             print(f"{count:6} samples: {peak:.0f} MB at most, {time.perf_counter() - start:.1f} s")
         with trilinea.monitoring.Watcher(model, new, root / "watch" / "results.csv", 0) as watcher:
             print(f"watch, first poll         {seconds(watcher.poll):.3f} s")

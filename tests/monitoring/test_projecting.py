@@ -154,3 +154,17 @@ def test_requests_that_make_no_sense_are_refused(waters, openfluor, tmp_path):
     ]:
         with pytest.raises(TrilineaError, match=message):
             attempt()
+
+
+def test_scatter_bands_are_not_held_against_a_sample(waters, openfluor):
+    wide = {"scatter": {"rayleigh1": {"above": 90}}}
+    assert (project(openfluor, waters.root / "new", correct=wide).table["observed"] == 1).all()
+
+
+def test_the_models_log_is_not_used_for_another_folder(waters, tmp_path):
+    log = tmp_path / "dilutions.csv"
+    study = trilinea.load_study(waters.root / "known")
+    pd.DataFrame({"sample": study["sample"], "dilution": 2}).to_csv(log, index=False)
+    diluted = trilinea.load_study(waters.root / "known", log, ignore="metadata.csv")
+    model = trilinea.Parafac(3, n_starts=2, n_jobs=1).fit(diluted)
+    assert project(model, waters.root / "new").table["C1"].notna().all()

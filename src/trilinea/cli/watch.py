@@ -55,7 +55,13 @@ def watch(
         say(monitor.limits.basis)
     try:
         result = scoring.watch(
-            monitor, folder, out, _tell, interval=interval, settle=settle, once=once
+            monitor,
+            folder,
+            out,
+            None if once else _tell,
+            interval=interval,
+            settle=settle,
+            once=once,
         )
     except KeyboardInterrupt:
         say("Stopped. The same command resumes.")
@@ -69,4 +75,4 @@ def _tell(rows: Any, troubles: list[str]) -> None:
             f"{name}: {verdict}{f', as {reason}' if reason else ''}", "bold red" if reason else None
         )
     for text in troubles:
-        say(f"Waiting. {text}", "yellow")
+        say(text, "yellow")

@@ -21,6 +21,7 @@ _SCALARS = (
     "faults",
     "normalization",
     "history",
+    "carried",
 )
 # Names have a dot, as they share the dataset with metadata such as "scores" or "sample_size".
 _STATISTIC = "statistic."
@@ -52,7 +53,6 @@ def parafac_to_dataset(model: Parafac) -> xr.Dataset:
         "modes": list(model.axes_),
         "parameters": parameters,
         "limits": asdict(model.limits_),
-        "carried": model.carried_,
     }
     return dataset.assign_attrs(described | {name: getattr(model, f"{name}_") for name in _SCALARS})
 
@@ -62,7 +62,6 @@ def dataset_to_parafac(dataset: xr.Dataset) -> Parafac:
     model = Parafac(**dataset.attrs["parameters"])
     for name in _SCALARS:
         setattr(model, f"{name}_", dataset.attrs[name])
-    model.carried_ = dataset.attrs.get("carried", {})
     first, *others = modes = dataset.attrs["modes"]
     model.axes_ = {dim: dataset[dim].variable.to_base_variable() for dim in modes}
     model.factors_ = [

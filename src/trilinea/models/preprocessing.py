@@ -82,7 +82,7 @@ class Preprocessing:
             settings["raman_variant"] = steps["raman"]["variant"]
         settings |= {step: step in steps for step in _OPTIONAL_STEPS}
         settings["scatter"] = steps["scatter"].get("bands", {}) if "scatter" in steps else False
-        settings["calibration"] = next((s for s in ("quinine", "raman") if s in steps), "none")
+        settings["calibration"] = {"RU": "raman", "QS": "quinine"}.get(units[:2], "none")
 
         factors = steps.get("spectral", {}).get("summary", "")
         factors = [role for role in CORRECTION_ROLES if role.split("_")[0] in factors]

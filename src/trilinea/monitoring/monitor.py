@@ -14,6 +14,7 @@ from trilinea.data.axes import EEM_DIMS, as_study, interpolate, within
 from trilinea.data.history import notes, step_record
 from trilinea.diagnostics.influence import FALSE_ALARM_NEW, Limits
 from trilinea.eem import correct as correct_study
+from trilinea.eem.scatter import scatter_gaps
 from trilinea.errors import TrilineaError
 from trilinea.exchange import ImportedModel, open_model, open_study
 from trilinea.exchange.imported import eem_loadings
@@ -140,7 +141,7 @@ class Monitor:
             eems, spectra = ready["eem"], model.factors_[1:]
             table = model.check(eems, self.false_alarm)
         else:
-            eems, scorer = self._on_own_grid(ready["eem"])
+            eems, scorer = self._on_own_grid(ready)
             table, spectra = scorer.check(eems, self.limits), list(scorer.spectra)
         table[self.components] *= peak_heights(spectra)
         table = table.assign(
@@ -170,12 +171,15 @@ class Monitor:
         }
         return np.select(list(causes.values()), list(causes), "")
 
-    def _on_own_grid(self, eems: xr.DataArray) -> tuple[xr.DataArray, Scorer]:
+    def _on_own_grid(self, study: xr.Dataset) -> tuple[xr.DataArray, Scorer]:
         """Imported spectra are smooth and finely spaced, so they move and the samples stay."""
-        eems, spectra = _common_range(self.loadings, eems), []
+        study, spectra = _common_range(self.loadings, study), []
+        eems = study["eem"]
         for dim, loadings in self.loadings.items():
             spectra.append(interpolate(loadings.values, loadings[dim].values, eems[dim].values, 0))
-        return eems, Scorer(spectra, np.ones(eems.shape[1:], bool))
+        # Other tools may never have fitted the zeros below the Rayleigh line.
+        shines = eems["emission"].values[:, None] > eems["excitation"].values
+        return eems, Scorer(spectra, shines & ~scatter_gaps(study))
 
 
 def _common_range(loadings: Mapping[str, xr.DataArray], data: Any) -> Any:

@@ -1,6 +1,7 @@
 """A folder of new raw files: which samples it holds, and what stands in the way of each."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -10,14 +11,13 @@ from typing import Any
 
 import pandas as pd
 
-from trilinea.errors import ReadError, StudyError, TrilineaError
+from trilinea.errors import ReadError, StudyError
 from trilinea.studies.assemble import lacks_eem
-from trilinea.studies.entries import CORRECTION_ROLES, Entry, Findings
+from trilinea.studies.entries import CORRECTION_ROLES, LABEL_SEPARATOR, Entry, Findings
 from trilinea.studies.exclusions import excluded_samples
 from trilinea.studies.folder import Contents, Folder
 from trilinea.studies.log import Log
-from trilinea.studies.lookup import Finder
-from trilinea.studies.names import place, stem, words
+from trilinea.studies.names import fold, place, stem, words
 from trilinea.studies.pairing import pair
 from trilinea.studies.settings import StudySettings
 
@@ -27,8 +27,9 @@ Stamp = tuple[int, int]  # a file's size, and when it was written
 _INHERITED = ("columns", "dilution_is", "raman_excitation", "hints", "ignore")
 _INHERITED_FILES = ("log", "blank", *CORRECTION_ROLES)
 _MOST_HELD = 600
-_KIND_WORDS = {"eem", "sample", "blank", "blk", "abs", "absorbance", "raman", "sem", "bem"}
+_KIND_WORDS = {"eem", "sample", "blank", "blk", "abs", "absorbance", "raman"}
 _KIND_WORDS |= {"waterfall", "plot", "spectra", "graph", "graphs"}
+_SAMPLE_Q_ENDING = re.compile(r"(SEM|BEM|ABS)$")
 
 
 def stamp(file: Path) -> Stamp:
@@ -40,10 +41,11 @@ def stamp(file: Path) -> Stamp:
     return sum(s.st_size for s in states), max((s.st_mtime_ns for s in states), default=0)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=65_536)
 def owner(path: PurePosixPath) -> tuple[str, ...]:
     """Whose file this is, as far as its name tells; for S1/blank.csv, its folder's."""
-    return tuple(word for word in words(stem(path)) if word not in _KIND_WORDS) or place(path)
+    name = _SAMPLE_Q_ENDING.sub("", stem(path))
+    return tuple(word for word in words(name) if word not in _KIND_WORDS) or place(path)
 
 
 class RawFolder(Folder):
@@ -141,11 +143,22 @@ def survey(
 
 
 def _present(folder: RawFolder, files: Mapping[str, str]) -> dict[str, str]:
-    finder, present = Finder(folder), {}
-    for role, name in files.items():
-        with suppress(TrilineaError):
-            if finder.find(name, role):
-                present[role] = name
+    """Those of the model's own `files` that this folder has too, wherever in it they lie."""
+    by_stem: dict[str, list[PurePosixPath]] = {}
+    names = {
+        role: name.replace("\\", "/").partition(LABEL_SEPARATOR) for role, name in files.items()
+    }
+    stems = {role: fold(stem(PurePosixPath(parts[0]))) for role, parts in names.items()}
+    for path in folder.files:
+        if (own := fold(stem(path))) in stems.values():
+            by_stem.setdefault(own, []).append(path)
+    present = {}
+    for role, (name, separator, label) in names.items():
+        paths = by_stem.get(stems[role], [])
+        paths = [path for path in paths if fold(name).endswith(fold(path.name))] or paths
+        paths = [path for path in paths if fold(name) == fold(str(path))] or paths
+        if len(paths) == 1:
+            present[role] = f"{paths[0]}{separator}{label}"
     return present
 
 

@@ -20,6 +20,7 @@ from trilinea.monitoring.monitor import NOT_SCORED, Monitor
 from trilinea.monitoring.projecting import Projection, with_notes
 from trilinea.monitoring.raw_files import Stamp, Survey, owner, stamp, survey
 from trilinea.studies.entries import Entry
+from trilinea.studies.names import place
 
 SETTLE = 5.0
 
@@ -94,7 +95,7 @@ class Watcher:
                 self.folder, self.monitor.inherited, self.monitor.data, self._kinds, self._results
             )
         except TrilineaError as error:
-            self.waiting = {"": ("all new samples", str(error))}
+            self.waiting = {"": ("Every new sample", str(error))}
         else:
             with closing(found.folder):
                 tables = self._score(found, ready)
@@ -192,7 +193,8 @@ class Watcher:
         files = (map(PurePosixPath, known[f"{role}_file"].values) for role in ("eem", "blank"))
         if all(owner(eem) == owner(blank) != () for eem, blank in zip(*files, strict=True)):
             for entry in (entry for entry in entries if "blank" in entry.sources):
-                if owner(entry.sources["blank"].path) != owner(entry.sources["eem"].path):
+                name = owner(blank := entry.sources["blank"].path)
+                if name not in (place(blank), owner(entry.sources["eem"].path)[: len(name)]):
                     found.obstacles.setdefault(entry.name, "it has no blank of its own name")
 
     def _alarming(self) -> set[str]:

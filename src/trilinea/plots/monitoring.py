@@ -18,7 +18,7 @@ def _in_order(axis: Any, values: np.ndarray, alarms: np.ndarray) -> None:
     axis.plot(order, values, color=GREY, linewidth=0.4, alpha=0.5 * (len(values) < 300))
     axis.plot(order[~alarms], values[~alarms], "o", color=BLUE, markersize=size)
     axis.plot(order[alarms], values[alarms], "x", color=RED, markersize=4.5, label="Alarm")
-    axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axis.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axis.set(xlim=(0.5 - 0.01 * len(values), 1.01 * len(values) + 0.5), xlabel="Sample, in order")
 
 
@@ -59,7 +59,7 @@ def trends(result: "Projection", ax: Any = None) -> np.ndarray:
     for axis, name in zip(axes, result.monitor.components, strict=True):
         _in_order(axis, table[name].to_numpy(float), table["alarm"].to_numpy(bool))
         axis.set_title(name)
-        axis.set_ylim(bottom=min(0, axis.get_ylim()[0]))
+        axis.set_ylim(min(0, axis.get_ylim()[0]), max(1.05 * axis.get_ylim()[1], 1e-12))
         axis.set_ylabel(f"Fmax ({', '.join(table['units'].unique())})", **verbatim())
     return axes
 

@@ -22,7 +22,7 @@ def watch(
     monitor: Monitor,
     folder: Path,
     out: Path,
-    tell: Callable[[pd.DataFrame, list[str]], None],
+    tell: Callable[[pd.DataFrame, list[str]], None] | None = None,
     *,
     interval: float = 2.0,
     settle: float = SETTLE,
@@ -50,8 +50,10 @@ def watch(
                 if once:
                     raise
                 troubles, stale = [f"{error}. Trying again."], True
-            troubles += [f"{name}: {reason}" for name, reason in watcher.waiting.values()]
-            tell(monitor.refuse({}) if rows is None else rows, _new(troubles, told))
+            troubles += [f"{name} waits: {reason}" for name, reason in watcher.waiting.values()]
+            troubles += watcher.notes
+            if tell:
+                tell(monitor.refuse({}) if rows is None else rows, _new(troubles, told))
             told = troubles
             if once and watcher.settled:
                 return result
