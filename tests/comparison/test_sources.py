@@ -88,7 +88,7 @@ def test_a_local_component_that_merges_two_is_judged_by_their_sum(waters):
     )
     assert verdicts(result, "b") == ["sum only"] * 2
     local = result.local_fits["b"].model.fmax_[:, 0]
-    total = result.global_fit.model.fmax_.sel(sample=local["sample"]).sum("component")
+    total = result.global_fit.model.fmax_.sel(sample=local["sample"].values).sum("component")
     np.testing.assert_allclose(result.table.loc["b", "slope"], stats.linregress(total, local).slope)
 
 
