@@ -26,7 +26,7 @@ from trilinea.simulate.mixtures import RATES, simulate_chromatograms, simulate_r
 DATA = Path(os.environ.get("TRILINEA_DATA", Path(__file__).parents[2] / "shared" / "data"))
 # pyMCR has reached our lack of fit when it comes within this share of it.
 SAME_FIT = 1e-3
-PATIENCE = 100  # seconds
+PATIENCE = 90  # seconds
 
 
 def real(name):
@@ -56,22 +56,20 @@ def image(count=5):
 
 
 def run_pymcr(data, start, goal):
-    """Seconds, iterations and lack of fit, when pyMCR gets to `goal` or runs out of time."""
+    """Seconds and lack of fit at each iteration, until pyMCR gets to `goal` or out of time."""
     free = dict.fromkeys(["tol_increase", "tol_n_increase", "tol_n_above_min"])
     model = McrAR("NNLS", "NNLS", max_iter=10**6, c_constraints=[], st_constraints=[], **free)
-    mean_square, began = np.mean(data**2), time.process_time()
-
-    def lack_of_fit():
-        return 100 * np.sqrt(model.err[-1] / mean_square)
+    mean_square, path, began = np.mean(data**2), [], time.process_time()
 
     def watch(*_):
-        if lack_of_fit() <= goal or time.process_time() - began > PATIENCE:
+        path.append((time.process_time() - began, 100 * np.sqrt(model.err[-1] / mean_square)))
+        if path[-1][1] <= goal or path[-1][0] > PATIENCE:
             raise StopIteration
 
     try:
         model.fit(data, ST=start, post_iter_fcn=watch)
     except StopIteration:
-        return time.process_time() - began, model.n_iter, lack_of_fit()
+        return path
 
 
 def pymcr():
@@ -84,11 +82,12 @@ def pymcr():
         MCR(count, n_starts=1).fit(data)  # compiles, or loads the compiled code
         ours, model = timed(partial(MCR(count, init=start, n_starts=1).fit, data), 5)
         default = timed(partial(MCR(count).fit, data), 3)[0]
-        theirs, sweeps, reached = run_pymcr(data, start, model.lack_of_fit_ * (1 + SAME_FIT))
+        path = run_pymcr(data, start, model.lack_of_fit_ * (1 + SAME_FIT))
+        sweeps, (theirs, reached) = len(path), path[-1]
+        rough = next((t for t, fit in path if fit <= 1.01 * model.lack_of_fit_), theirs)
         print(f"{name}: Trilinea {ours:.4f} s to {model.lack_of_fit_:.4f} %;", end=" ")
-        print(
-            f"pyMCR {theirs:.2f} s and {sweeps} iterations to {reached:.4f} %: {theirs / ours:.0f} x"
-        )
+        print(f"pyMCR {theirs:.2f} s ({sweeps} sweeps) to {reached:.4f} %: {theirs / ours:.0f} x")
+        print(f"    pyMCR is within a hundredth of that after {rough:.2f} s: {rough / ours:.0f} x")
         print(f"    with SIMPLISMA and five starts, the default: {default:.4f} s")
 
 
@@ -137,9 +136,7 @@ def accuracy():
         order = match_components([pair[0]], [pair[1]])
         congruence = np.diag(tucker_congruence(pair[0], pair[1][:, order])).round(4)
         trust = model.bands().table["trust"].to_numpy()[order].round(3)
-        print(
-            f"{name}: lack of fit {model.lack_of_fit_:.3f} %, congruence {congruence}, trust {trust}"
-        )
+        print(f"{name}: {model.lack_of_fit_:.3f} %, congruence {congruence}, trust {trust}")
 
     hplc, carbs, gcms, uvvis = map(real, ["als2004", "carbs", "gcms_coelution", "uvvis_kinetics"])
     for settings in [{}, {"concentrations": "unimodal"}, {"trilinear": True}]:

@@ -57,6 +57,11 @@ def test_the_bands_of_three_components_contain_the_truth(seed, noise):
     order = match_components(
         [model.concentrations_, model.spectra_.T], [concentrations.T, spectra.T]
     )
+    signals = (concentrations.sum(axis=1) * spectra.sum(axis=1))[order]
+    shares, table = 100 * signals / signals.sum(), bands.table
+    assert (table["lowest_share"] - 0.1 < shares).all() and (
+        shares < table["highest_share"] + 0.1
+    ).all()
     for truth, fitted, (lower, upper) in [
         (spectra, model.spectra_, bands.spectra),
         (concentrations, model.concentrations_.T, bands.concentrations.mT),

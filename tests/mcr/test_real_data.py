@@ -22,6 +22,12 @@ def test_als2004(arrays, settings, lowest):
     assert best_matches(data["s_ref"], model.spectra_).min() > lowest
 
 
+def test_components_come_in_order_of_elution(arrays):
+    model = MCR(4, concentrations="unimodal").fit(arrays("als2004")["x"])
+    weights = np.sum(model.concentrations_.reshape(4, 51, 4) ** 2, axis=0)
+    assert (np.diff(np.arange(51) @ weights / weights.sum(axis=0)) > 0).all()
+
+
 def test_rank_and_pure_variables_of_als2004(arrays):
     data = arrays("als2004")
     assert chemical_rank(data["x"]).rank == 4
@@ -31,6 +37,7 @@ def test_rank_and_pure_variables_of_als2004(arrays):
 def test_uvvis_kinetics(arrays):
     data = arrays("uvvis_kinetics")
     spectra = data["x"][:, (data["wavelength"] >= 300) & (data["wavelength"] <= 500)]
+    assert chemical_rank(spectra).rank == 3 < chemical_rank(spectra, floor=0).rank
     model = MCR(3, kinetics="A -> B -> C").fit(spectra, times=data["time_s"] / 60)
     np.testing.assert_allclose(model.rates_["value"], [0.3113, 0.02618], rtol=1e-3)
     assert model.lack_of_fit_ == pytest.approx(0.0433, abs=1e-4)

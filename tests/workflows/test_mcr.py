@@ -13,7 +13,7 @@ from trilinea.workflows.mcr.tables import read_spectra
 
 @pytest.fixture(scope="module")
 def table():
-    return simulate_reaction(RATES[1:2]).runs[0][::4, ::6].to_pandas().round(5)
+    return simulate_reaction(RATES[1:2]).runs[0][::4, ::5].to_pandas().round(5)
 
 
 def resolve(folder, text="", out=None):
@@ -48,6 +48,7 @@ SAVED = {
     "units": lambda t: t.rename(columns="{:g} nm".format).to_csv(),
     "in columns": lambda t: t.T.to_csv(),
     "in columns, unnamed": lambda t: t.T.rename_axis(None).to_csv(),
+    "any corner": lambda t: t.rename_axis("x").to_csv(),
     "zero corner": lambda t: t.rename_axis("0").to_csv(),
     "margins": lambda t: "".join(f",{line},,\n" for line in t.to_csv().splitlines()),
 }
@@ -67,6 +68,15 @@ def test_gaps_and_bare_numbers(table, tmp_path):
     table.to_csv(tmp_path / "bare.csv", header=False, index=False)
     np.testing.assert_array_equal(read_spectra(tmp_path / "holed.csv")["holed"], holed)
     np.testing.assert_array_equal(read_spectra(tmp_path / "bare.csv")["bare"], table)
+
+
+def test_named_spectra_that_are_known_only_in_part(table, tmp_path):
+    pure = table[:2].set_axis(["001", "acid"])
+    pure.iloc[:, :4] = pure.iloc[1, 10:] = pure.iloc[:, -3:] = np.nan
+    for saved in (pure, pure.T):
+        saved.to_csv(tmp_path / "pure.csv")
+        found = read_spectra(tmp_path / "pure.csv")["pure"]
+        pd.testing.assert_frame_equal(found, pure, check_names=False)
 
 
 def test_workbooks_and_matlab_files(table, tmp_path):

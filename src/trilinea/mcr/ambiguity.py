@@ -20,7 +20,7 @@ from trilinea.solvers.profiles import room
 
 _SWEEPS = 160
 _SNAPSHOTS = 8
-_WALKERS = 32
+_WALKERS = 40
 _LARGEST = 1e4
 _VERDICTS = {0.995: "well defined", 0.95: "fairly defined", -np.inf: "ambiguous"}
 
@@ -33,8 +33,8 @@ class Bands:
     ----------
     concentrations, spectra : the lower and the upper edge, each shaped like the model's profiles.
     table : by component. `trust` is the lowest Tucker congruence between a fitted profile and a
-        feasible one, in either mode: 1 is unique, and under 0.95 is ambiguous. `share` is the norm
-        of the component's signal in per cent of the model's, with the range found for it.
+        feasible one, in either mode: 1 is unique, and under 0.95 is ambiguous. `share` is the
+        component's per cent of the summed signal, and the last two columns give its range.
     """
 
     concentrations: ndarray
@@ -79,7 +79,7 @@ def feasible_bands(
             band[:, a] = _envelope(scaled, bases[mode] / factors[mode, a], slack[mode][a])
         band = np.where(rules.nonnegative[:, None], np.maximum(band, 0), band)
         edges.append(np.where(rules.known == 0, 0, band))
-    return Bands(edges[0].mT, edges[1], _table(mixes, overlaps, constraints.names))
+    return Bands(edges[0].mT, edges[1], _table(mixes, bases, sizes, constraints.names))
 
 
 def _walk(
@@ -91,8 +91,11 @@ def _walk(
     """
     count, rng = sizes.shape[1], np.random.default_rng(0)
     walkers = np.arange(2 * count * _WALKERS)
-    # Each walker pursues one profile, along a direction that is random among its shapes.
+    # Each walker pursues one profile, along a direction that is random among its shapes. A few
+    # instead pursue the component's least or greatest share of the signal.
     aim_mode, aim_component = np.divmod(walkers // _WALKERS, count)
+    for_share = walkers % _WALKERS < 2
+    share_signs = np.where(walkers % 2, -1, 1) * for_share
     values, vectors = np.linalg.eigh(overlaps)
     roots = (vectors * np.sqrt(np.abs(values))[:, None])[aim_mode]
     draws = rng.standard_normal((len(walkers) // 2, 1, count)) * [[1], [-1]]
@@ -114,10 +117,14 @@ def _walk(
             ends = ends.clip(-_LARGEST, _LARGEST) * (1 - 1e-9)
             gain = np.zeros(len(walkers))
             for mode, component, way in moves:
-                own = (aim_mode == mode) & (aim_component == component)
+                own = (aim_mode == mode) & (aim_component == component) & ~for_share
                 reached = mixes[mode, component][:, own] + ends[:, None, own] * way[:, own]
                 merit = np.sum(reached * aims[:, own], axis=1) / (sizes[mode, component] @ reached)
                 gain[own] = merit[1] - merit[0]
+                growth = (
+                    sizes[mode, component] @ way / (sizes[mode, component] @ mixes[mode, component])
+                )
+                gain += share_signs * (aim_component == component) * growth * (ends[1] - ends[0])
             step = ends[0] + (ends[1] - ends[0]) * _tilted(eagerness * gain, rng)
             # Without bounds, two components could grow for ever and cancel each other.
             for mode, component, way in moves:
@@ -160,12 +167,14 @@ def _envelope(mixes: ndarray, basis: ndarray, slack: ndarray) -> ndarray:
     return edges
 
 
-def _table(mixes: ndarray, overlaps: ndarray, names: list[str]) -> pd.DataFrame:
+def _table(mixes: ndarray, bases: list[ndarray], sizes: ndarray, names: list[str]) -> pd.DataFrame:
+    overlaps = np.array([basis @ basis.T for basis in bases])
     products = np.einsum("mbc,macw->mabw", overlaps, mixes)
     lengths = np.sqrt(np.abs(np.sum(products * mixes, axis=2))) + 1e-100
     congruence = np.einsum("maaw->maw", products) / (lengths * lengths[..., :1])
-    lowest = congruence.min(axis=2).clip(-1, 1)
-    shares = 100 * lengths.prod(axis=0) / np.sqrt(overlaps.prod(axis=0).sum())
+    lowest = congruence.min(axis=2).clip(0, 1)
+    signals = np.prod([np.abs(basis).sum(axis=1) for basis in bases], axis=0)[:, None]
+    shares = 100 * signals / signals.sum() * np.einsum("mabw,mab->maw", mixes, sizes).prod(axis=0)
     trust = lowest.min(axis=0)
     columns = {
         "trust": trust,

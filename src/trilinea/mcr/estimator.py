@@ -13,12 +13,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.mcr import ambiguity, faults
-from trilinea.mcr.alternation import Alternation, State, least_squares
+from trilinea.mcr.alternation import State, least_squares
 from trilinea.mcr.rank import check_count
 from trilinea.mcr.rate_fitting import KineticAlternation
 from trilinea.mcr.rules import Constraints
 from trilinea.mcr.runs import CONCENTRATIONS, MODES, Runs, blocks_of, check_shared
-from trilinea.mcr.search import resolve
+from trilinea.mcr.search import finished, resolve
 from trilinea.parallel import Seed
 
 Shapes = str | Sequence[str | None] | Mapping[Any, str | None] | None
@@ -130,7 +130,7 @@ class MCR(TransformerMixin, BaseEstimator):
         self._check_settings(runs)
         constraints = Constraints(self, runs.axes)
         fit = resolve(self, runs, constraints)
-        state = _settled(fit, constraints)
+        state = finished(fit, constraints, keep_order=not isinstance(self.init, str))
         faults.check_rank(runs, constraints, state)
         calibration = _calibration(runs, constraints, state)
 
@@ -233,19 +233,6 @@ class MCR(TransformerMixin, BaseEstimator):
             )
             for mode in MODES
         ]
-
-
-def _settled(fit: Alternation | State, constraints: Constraints) -> State:
-    """The fit with all its rules met, and with spectra of unit length where size is free."""
-    if isinstance(fit, State):
-        return fit
-    concentrations, spectra = (
-        step.settle(profiles, constraints.names)
-        for step, profiles in zip(fit.steps, fit.state[:2], strict=True)
-    )
-    sizes = np.linalg.norm(spectra, axis=1)
-    sizes[constraints.rules[0].scaled | constraints.rules[1].scaled | (sizes == 0)] = 1
-    return State(concentrations * sizes[:, None], spectra / sizes[:, None], *fit.state[2:])
 
 
 def _calibration(runs: Runs, constraints: Constraints, state: State) -> pd.DataFrame | None:

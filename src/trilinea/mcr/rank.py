@@ -1,6 +1,7 @@
 """How many components the data hold."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from trilinea.solvers.starts import svd_start
 MAX_COMPONENTS = 30
 # Singular values come from cross-products, so below this share of the largest they are rounding.
 ROUNDING = 3e-7
+_SLIGHT = 0.005
 
 
 @dataclass(frozen=True)
@@ -37,19 +39,21 @@ class ChemicalRank:
     by_run: dict[str, int]
 
 
-def chemical_rank(data: Any, *, augment: str = "rows") -> ChemicalRank:
+def chemical_rank(data: Any, *, floor: float = _SLIGHT, augment: str = "rows") -> ChemicalRank:
     """Count the singular values that stand clear of the noise.
 
     The noise is taken as white, at the level that the median singular value implies (Gavish and
-    Donoho 2014). Drift, baselines and noise that grows with the signal count as components, so on
-    real data this is an upper limit; look for a step in `singular_values`.
+    Donoho 2014). Drift and noise that grows with the signal stand above that too, so a value must
+    also exceed the share `floor` of the largest. Lower it to look for a trace species.
     """
+    if not isinstance(floor, Real) or not 0 <= floor < 1:
+        raise TrilineaError(f"floor is a share from 0 to below 1, not {floor!r}")
     runs = Runs.of(data, augment=augment)
-    whole = _estimate(runs.values)
+    whole = _estimate(runs.values, floor)
     blocks = runs.blocks()
     if len(blocks) == 1:
         return replace(whole, by_run=dict.fromkeys(blocks, whole.rank))
-    by_run = {name: _estimate(runs.values[block]).rank for name, block in blocks.items()}
+    by_run = {name: _estimate(runs.values[block], floor).rank for name, block in blocks.items()}
     return replace(whole, by_run=by_run)
 
 
@@ -96,7 +100,7 @@ def _filled(matrix: ndarray, rank: int) -> ndarray:
     return np.where(gaps, model.clip(np.nanmin(matrix), np.nanmax(matrix)), matrix)
 
 
-def _estimate(matrix: ndarray) -> ChemicalRank:
+def _estimate(matrix: ndarray, floor: float = _SLIGHT) -> ChemicalRank:
     # Empty rows and channels would pull the median to zero.
     signal = np.abs(matrix) > 0
     if not signal.any():
@@ -108,7 +112,7 @@ def _estimate(matrix: ndarray) -> ChemicalRank:
         # Gaps that are filled at too high a rank would confirm that rank.
         filled = _filled(matrix, rank)
         values = singular_values(filled)
-        threshold = float(max(factor * np.median(values), ROUNDING * values[0]))
+        threshold = float(max(factor * np.median(values), max(floor, ROUNDING) * values[0]))
         count = int(np.sum(values > threshold))
         if filled is matrix or count <= rank:
             break

@@ -1,6 +1,6 @@
 """The estimator's constraints, checked and laid out by mode, component and point."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +52,17 @@ class Rules:
         """By component, whether these rules settle its size."""
         kinetic = np.array(self.shapes) == KINETIC
         return self.closed | kinetic | (np.abs(self.known) > 0).any(axis=1)
+
+    def signature(self, a: int) -> Hashable:
+        """Equal for components that could change places."""
+        if self.shapes[a] == KINETIC or a in self.standards:
+            return a
+        return (
+            self.shapes[a],
+            bool(self.trilinear[a]),
+            bool(self.closed[a]),
+            self.known[a].tobytes(),
+        )
 
     def is_plain(self) -> bool:
         """Whether all components are just free, or all just non-negative."""

@@ -143,7 +143,7 @@ def contract(matrix: ndarray, mode: int, other: ndarray) -> ndarray:
 def numbers(value: Any, what: str) -> ndarray:
     """`value` as floats, with None as NaN."""
     try:
-        if issparse(value) or np.iscomplexobj(value):
+        if issparse(value) or np.asarray(value).dtype.kind == "c":
             raise TypeError("sparse and complex data are not supported")
         return np.asarray(value, float)
     except (TypeError, ValueError) as error:
@@ -167,7 +167,7 @@ def joined(value: Any, axis: Axis, what: str) -> ndarray:
 
 
 def _named(data: Any) -> dict[str, Any]:
-    if isinstance(data, Mapping):
+    if isinstance(data, Mapping) and not issparse(data):
         named = {str(name): run for name, run in data.items()}
     elif isinstance(data, xr.DataArray) and data.ndim == 3:
         named = dict(zip(map(str, data[data.dims[0]].values), data, strict=True))

@@ -63,6 +63,27 @@ def resolve(model: "MCR", runs: Runs, constraints: Constraints) -> Alternation |
     return best
 
 
+def finished(fit: Alternation | State, constraints: Constraints, keep_order: bool) -> State:
+    """The fit with all its rules met, and with the sizes and the order that they leave open.
+
+    Spectra then have unit length, and components with the same rules come in order of arrival.
+    """
+    state, rules = fit if isinstance(fit, State) else fit.state, constraints.rules
+    concentrations, spectra = state[:2]
+    if isinstance(fit, Alternation):
+        concentrations = fit.steps[0].settle(concentrations, constraints.names)
+        spectra = fit.steps[1].settle(spectra, constraints.names)
+    sizes = np.linalg.norm(spectra, axis=1, keepdims=True)
+    sizes[rules[0].scaled | rules[1].scaled | (sizes[:, 0] == 0)] = 1
+    order = np.arange(len(spectra))
+    if not keep_order:
+        arrivals = starts.arrival_order(concentrations, rules[0])
+        kinds = [(rules[0].signature(a), rules[1].signature(a)) for a in order.tolist()]
+        for kind in set(kinds):
+            order[[own == kind for own in kinds]] = [a for a in arrivals if kinds[a] == kind]
+    return State((concentrations * sizes)[order], (spectra / sizes)[order], *state[2:])
+
+
 def _beats(sse: float, leader: float, margin: float, runs: Runs) -> bool:
     return sse < margin * leader - 1e-12 * runs.observed.sum_of_squares
 
@@ -78,9 +99,6 @@ def _plain(
     if model.n_starts > 1:
         other = engine.fit(runs.observed, model.n_starts - 1, rng)
         best = other if _beats(other.sse, best.sse, _CLEARLY, runs) else best
-    if isinstance(model.init, str):
-        order = starts.arrival_order(best.factors[0].T, constraints.rules[0])
-    else:
-        order = match_components([spectra.T], best.factors[1:])
+    order = match_components([spectra.T], best.factors[1:])
     concentrations, spectra = (factor.T[order] for factor in best.factors)
     return State(concentrations, spectra, best.sse, best.sweeps, best.converged)

@@ -6,7 +6,10 @@ from typing import Any
 from trilinea.workflows.mcr.analysis import Results, analyse
 from trilinea.workflows.mcr.findings import digest
 from trilinea.workflows.mcr.recipe import Recipe
+from trilinea.workflows.mcr.tables import read_spectra
 from trilinea.workflows.registry import Workflow
+
+__all__ = ["WORKFLOW", "read_spectra"]
 
 _FILES = ("results.xlsx", "concentrations.csv", "spectra.csv", "model.nc")
 

@@ -14,8 +14,6 @@ from trilinea.mcr.runs import Runs
 from trilinea.workflows.mcr import loading
 from trilinea.workflows.mcr.recipe import Recipe
 
-# Drift and baselines stand above the noise too, but seldom above this share of the main signal.
-_SLIGHT = 0.005
 _MOST_ESTIMATED = 8
 
 
@@ -71,15 +69,8 @@ def analyse(recipe: Recipe, location: Path, n_jobs: int) -> Results:
     )
 
 
-def notable_rank(rank: ChemicalRank) -> int:
-    """How many components stand above both the noise and a small share of the largest."""
-    return int(
-        np.sum(rank.singular_values > max(rank.threshold, _SLIGHT * rank.singular_values[0]))
-    )
-
-
 def _estimate(rank: ChemicalRank) -> int:
-    if not 0 < (count := notable_rank(rank)) <= _MOST_ESTIMATED:
+    if not 0 < (count := rank.rank) <= _MOST_ESTIMATED:
         raise TrilineaError(
             f"the number of components is unclear, as {count} singular values stand above the "
             "noise; give n_components under [model]"

@@ -7,11 +7,12 @@ import numpy as np
 from trilinea import __version__
 from trilinea.diagnostics.congruence import EQUAL
 from trilinea.settings import listing
-from trilinea.workflows.mcr.analysis import Results, notable_rank
+from trilinea.workflows.mcr.analysis import Results
 from trilinea.workflows.registry import Digest
 
-# A fit is poor if its residuals are so many times those of the best model of the same rank.
-_POOR = 1.5
+# A fit is poor if its lack of fit is so many times that of the best model of the same rank, and
+# further from it than an instrument's drift explains.
+_POOR, _DRIFT = 1.5, 0.1
 
 
 def floor(results: Results) -> float:
@@ -23,7 +24,7 @@ def floor(results: Results) -> float:
 
 def is_poor(results: Results) -> bool:
     """Whether the constraints cost much of the fit."""
-    return results.model.lack_of_fit_ > _POOR * floor(results) + 0.01
+    return results.model.lack_of_fit_ > _POOR * floor(results) + _DRIFT
 
 
 def ambiguous(results: Results) -> list[str]:
@@ -39,6 +40,8 @@ def digest(results: Results) -> Digest:
     headline = f"{model.n_components} component{'s' * (model.n_components > 1)}"
     if poor:
         headline += ", but the constraints do not fit the data"
+    elif len(vague) == model.n_components:
+        headline += ", but their profiles are ambiguous"
     elif vague:
         headline += f", but {listing(vague)} {'is' if len(vague) == 1 else 'are'} ambiguous"
     else:
@@ -54,7 +57,7 @@ def _reasons(results: Results) -> Iterator[str]:
             f"The lack of fit is {model.lack_of_fit_:#.3g} %; with no constraints it would be "
             f"{floor(results):#.3g} %."
         )
-    if notable_rank(results.rank) == model.n_components:
+    if results.rank.rank == model.n_components:
         chosen = " This set the number of components." * results.estimated
         yield f"The data show {model.n_components} components above the noise.{chosen}"
     if results.bands and not ambiguous(results):
@@ -87,17 +90,28 @@ def _doubts(results: Results) -> Iterator[str]:
     if vague := ambiguous(results):
         yield (
             f"Quite different profiles of {listing(vague)} fit just as well; see the bands. "
-            "Unimodality, windows, a known spectrum, a mechanism or more runs would narrow them."
+            f"They narrow with what else you know: {', '.join(_remedies(results))}."
         )
     if not results.bands:
         yield "The bands were not sought, so other profiles may fit just as well."
-    if (notable := notable_rank(rank)) > model.n_components:
+    if rank.rank > model.n_components:
         yield (
-            f"The data show {notable} components above the noise, and the model has "
+            f"The data show {rank.rank} components above the noise, and the model has "
             f"{model.n_components}. Look for a missing species or a drifting baseline in the "
             "residuals."
         )
     yield from model.faults_
+
+
+def _remedies(results: Results) -> Iterator[str]:
+    model = results.model
+    if model.kinetics is None and model.concentrations == "nonnegative":
+        yield "unimodality"
+    if model.kinetics is None:
+        yield "a mechanism"
+    if model.kinetics is None and len(model.run_names_) > 1 and not model.trilinear:
+        yield "trilinearity"
+    yield from ("windows", "known spectra", "runs that lack a species")
 
 
 def layout(results: Results) -> Iterator[str]:

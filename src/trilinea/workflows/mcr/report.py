@@ -96,8 +96,7 @@ def _bands(results: Results) -> Section | None:
     caption = (
         "The shading holds the profiles that fit as well under the same constraints, each at the "
         "area of the fitted one. Trust is their lowest congruence with it: 1 is unique, and under "
-        "0.95 is ambiguous. A share is the norm of one component over that of all, so shares "
-        "do not add up to 100."
+        "0.95 is ambiguous."
     )
     plot = partial(plots.bands, results.model, bands)
     return Section(

@@ -28,6 +28,7 @@ _CHANNEL = re.compile(
     r"wave|wellenl|longueur|lambda|λ|\bnm\b|cm-1|m/z|\bmz\b|shift|ppm|channel", re.I
 )
 _TIME = re.compile(r"time|zeit|temps|\bmin\b|\bsec|^t\b|\bph\b|sample|scan", re.I)
+_NO_TABLE = "It holds no table of numbers. Give it a row or a column for each spectrum."
 _WITH_UNIT = re.compile(r"(?:[^\d=]*=)?\s*(-?\d+(?:[.,]\d+)?)\s*(?:nm|cm-1|s|sec|min|h|ms)?")
 
 
@@ -52,7 +53,10 @@ def read_spectra(
             names = _chosen(parts, list(sheets)) or [n for n, r in sheets.items() if _numeric(r)]
             tables = {name: _table(sheets[name], ".", labels) for name in names or list(sheets)[:1]}
     single = len(tables) == 1 and not parts
-    return {path.stem if single else name: _oriented(t, spectra_in) for name, t in tables.items()}
+    return {
+        path.stem if single or not name else name: _oriented(t, spectra_in)
+        for name, t in tables.items()
+    }
 
 
 def _spaced(text: str, delimiter: str) -> NumberedRows | None:
@@ -71,38 +75,54 @@ def _chosen(parts: list[str] | None, known: list[str]) -> list[str]:
 
 
 def _numeric(rows: NumberedRows) -> list[int]:
-    """The lines that hold two or more numbers, or a name and a number."""
+    """The lines that hold a number after their first cell."""
     counts = {line: [*filter(None, row)] for line, row in rows.items()}
     return [line for line, cells in counts.items() if any(map(is_number, cells[1:]))]
 
 
-def _table(rows: NumberedRows, decimal: str, labels: str | None) -> pd.DataFrame:
-    """The numbers with their labels, as the file has them. Titles and remarks are passed over."""
-    lines = _numeric(rows)
-    if not lines:
-        raise Refusal("It holds no table of numbers. Give it a row or a column for each spectrum.")
-    ends = {line: _width(rows[line]) for line in lines}
+def _body(rows: NumberedRows) -> NumberedRows:
+    """The lines of the table itself, without titles and remarks."""
+    ends = {line: _width(rows[line]) for line in _numeric(rows)}
+    if not ends:
+        raise Refusal(_NO_TABLE)
     usual = Counter(sorted(ends.values(), reverse=True)).most_common(1)[0][0]
-    wide = [line for line in lines if ends[line] > max(2, usual / 2) or ends[line] == usual]
-    body = [line for line in rows if wide[0] <= line <= wide[-1]]
-    above = [line for line in rows if line < wide[0]][-1:]
-    if above and _width(rows[above[0]]) >= usual:
-        body = above + body
-    width = max(_width(rows[line]) for line in body)
-    for line in body[1:]:
-        if len(rows[line]) < usual and any(map(is_number, rows[line])):
-            raise Refusal(f"Line {line} has {len(rows[line])} cells, but most have {usual}.")
-    if len(rows[body[0]]) == usual - 1:  # R leaves out the corner
-        rows = {**rows, body[0]: ["", *rows[body[0]]]}
-    cells = np.array([(rows[line] + [""] * width)[:width] for line in body], object)
+    lines = list(rows)
+    wide = [at for at, n in enumerate(lines) if ends.get(n, 0) >= min(max(3, usual // 2), usual)]
+    first, last = wide[0], wide[-1]
+
+    def belongs(at: int) -> bool:
+        """Gaps can make a row narrow, but it still starts with a number or holds several."""
+        numbers = [is_number(cell) for cell in rows[lines[at]] if cell]
+        return numbers[0] or sum(numbers) > 2
+
+    while first > 0 and is_number(next(filter(None, rows[lines[first]]))) and belongs(first - 1):
+        first -= 1
+    while last + 1 < len(lines) and belongs(last + 1):
+        last += 1
+    first -= first > 0 and _width(rows[lines[first - 1]]) >= usual
+    body = {line: rows[line] for line in lines[first : last + 1]}
+    for line, row in list(body.items())[1:]:
+        if len(row) < usual and any(map(is_number, row)):
+            raise Refusal(f"Line {line} has {len(row)} cells, but most have {usual}.")
+    if len(body[lines[first]]) == usual - 1:  # R leaves out the corner
+        body[lines[first]] = ["", *body[lines[first]]]
+    return body
+
+
+def _table(rows: NumberedRows, decimal: str, labels: str | None) -> pd.DataFrame:
+    """The numbers with their labels, as the file has them."""
+    rows = _body(rows)
+    body, width = list(rows), max(map(_width, rows.values()))
+    cells = np.array([(row + [""] * width)[:width] for row in rows.values()], object)
     cells = cells[:, (cells != "").any(axis=0)]
     if min(cells.shape) < 2:
-        raise Refusal("It holds no table of numbers. Give it a row or a column for each spectrum.")
+        raise Refusal(_NO_TABLE)
 
     inner = _floats(cells[1:, 1:], body[1:], decimal)
     if labels is None:
         corner = cells[0, 0]
         titled = not corner or bool(_TIME.search(corner) or _CHANNEL.search(corner))
+        titled |= is_text(corner) and all(map(is_number, cells[0, 1:]))
         top, left = (_are_labels(edge[1:], inner, titled) for edge in (cells[0], cells[:, 0]))
     else:
         top, left = labels in ("both", "first_row"), labels in ("both", "first_column")
