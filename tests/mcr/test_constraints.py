@@ -163,7 +163,7 @@ def test_augmentation_cures_rank_deficiency(chromatograms, likeness):
         ({"closure": 1, "windows": dict.fromkeys(range(3), (1, 40))}, "cannot hold at time 0"),
         ({"closure": -1}, "positive total"),
         ({"closed": [0]}, "must give their total"),
-        ({"closure": 1, "concentrations": "gaussian"}, "closure cannot hold together"),
+        ({"closure": 1, "concentrations": "gaussian"}, "obey closure together"),
         ({"concentrations": "gaussian", "windows": {0: (0, 5)}}, "no room"),
         ({"spectra": "unimodal", "known_spectra": {0: np.arange(151) % 2}}, "fall and rise"),
         ({"concentrations": "unimodal", "calibration": {0: np.arange(101) % 7}}, "C1"),

@@ -90,11 +90,13 @@ class Constraints:
         self._closure(concentrations, model.closure, model.closed)
         for a, references in self._by_component(model.calibration, "calibration").items():
             concentrations.standards[a] = Standards.of(references, axes[0], self.names[a])
-        for rules in self.rules:
+        for rules, profile in zip(self.rules, ("concentration", "spectrum"), strict=True):
             if not rules.is_plain():
                 for a, name in enumerate(self.names):
                     if cause := _contradiction(rules, a):
-                        raise TrilineaError(f"the constraints on {name} cannot all hold: {cause}")
+                        raise TrilineaError(
+                            f"the constraints on the {profile} of {name} conflict: {cause}"
+                        )
 
     def _index(self, key: Any, what: str) -> int:
         if isinstance(key, int | np.integer) and 0 <= key < len(self.names):

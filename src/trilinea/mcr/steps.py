@@ -66,7 +66,8 @@ class Step:
                 profiles = self(gram, profiles, profiles)
             if np.abs(self._excess(profiles)).max() > _TOLERANCE * top:
                 raise TrilineaError(
-                    "closure cannot hold together with the other constraints on the concentrations"
+                    "no concentrations were found that obey closure together with the other "
+                    "constraints; peak shapes and trilinearity seldom leave room for it"
                 )
         for a in self.shaped:
             profile, ones = profiles[a], np.ones(profiles.shape[1])

@@ -142,13 +142,13 @@ def methods(results: Results) -> str:
         for mode in ("concentrations", "spectra")
         for shape in [getattr(recipe.constraints, mode)]
     ]
-    rules += [key.replace("_", " ") for key in given]
+    rules += [f"also {listing(key.replace('_', ' ') for key in given)}"] * bool(given)
     count = len(results.runs.names)
     joined = f" of {count} runs, augmented by {model.augment}," if count > 1 else ""
     text = (
         f"The spectra{joined} were resolved into {model.n_components} components by multivariate "
         f"curve resolution with alternating least squares (Trilinea {__version__}), from "
-        f"{model.n_starts} starts. The constraints were {'; '.join(rules)}. "
+        f"{model.n_starts} starts. Constraints on {'; '.join(rules)}. "
     )
     if model.rates_ is not None:
         text += (
