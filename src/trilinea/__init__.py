@@ -40,12 +40,16 @@ _PACKAGES = (
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from trilinea.comparison import compare as compare
     from trilinea.data.history import history as history
     from trilinea.eem import correct as correct
     from trilinea.errors import TrilineaError as TrilineaError
     from trilinea.errors import TrilineaWarning as TrilineaWarning
     from trilinea.exchange import load as load
     from trilinea.exchange import save as save
+    from trilinea.mcr import MCR as MCR
+    from trilinea.mcr import efa as efa
+    from trilinea.mcr import simplisma as simplisma
     from trilinea.models import Parafac as Parafac
     from trilinea.readers import read as read
     from trilinea.studies import load_study as load_study

@@ -165,7 +165,9 @@ def test_with_all_spectra_fixed_the_fit_is_a_projection(corrected, model):
 def test_zero_weight_is_the_same_as_missing(planted):
     array, _ = planted((10, 9, 8), 2, noise=0.1, missing=0.2)
     weighted = Parafac(2, n_starts=3).fit(np.nan_to_num(array, nan=99), weights=np.isfinite(array))
-    assert weighted.sse_ == pytest.approx(Parafac(2, n_starts=3).fit(array).sse_, rel=1e-6)
+    plain = Parafac(2, n_starts=3).fit(array)
+    assert weighted.sse_ == pytest.approx(plain.sse_, rel=1e-6)
+    np.testing.assert_allclose(weighted.samples_["residual"], plain.samples_["residual"], rtol=1e-3)
 
 
 def test_shapes_apply_by_name_and_never_to_the_samples(corrected):

@@ -19,9 +19,12 @@ def test_the_planted_rank_is_recommended(rank):
 
 
 def test_a_rank_in_a_sweep_is_the_model_that_parafac_gives(corrected, model):
-    result = sweep(corrected, [3], n_starts=8)
+    result = sweep(corrected, 3, n_starts=8)
     np.testing.assert_allclose(result.model.fmax_, model.fmax_, atol=1e-9)
     assert result.table.loc[3, "held_out_gain"] > 50
+    assert sweep(corrected, 3, n_starts=2, init=model, validate=False).model.sse_ == pytest.approx(
+        model.sse_
+    )
 
 
 def test_held_out_error_is_the_noise_at_the_true_rank_and_no_less_beyond(planted):

@@ -9,7 +9,10 @@ from typing import Any, Literal
 from cyclopts import App, Parameter
 
 from trilinea import __version__
+from trilinea.cli.compare import compare
+from trilinea.cli.project import project
 from trilinea.cli.terminal import bullets, errors, progress_bars, say
+from trilinea.cli.watch import watch
 from trilinea.errors import TrilineaError
 
 app = App(
@@ -36,7 +39,7 @@ def demo(
     Parameters
     ----------
     workflow
-        What to demonstrate.
+        What to demonstrate: an EEM study, waters from several sources, or curve resolution.
     out
         Folder for the results; the raw files go into its subfolder "raw".
     jobs
@@ -134,8 +137,8 @@ def inspect(file: Path, /, *, out: Path | None = None, hint: list[str] | None = 
     say(f"Picture: {picture}")
 
 
-for place, name in enumerate(["project", "watch", "compare"], 4):
-    app.command(f"trilinea.cli.{name}:{name}", name=name, sort_key=place)
+for place, command in enumerate([project, watch, compare], 4):
+    app.command(command, sort_key=place)
 
 
 def _tell(results: Any) -> None:

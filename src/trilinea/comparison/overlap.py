@@ -13,7 +13,7 @@ from trilinea.diagnostics.congruence import EQUAL, shape_sensitive_congruence, t
 from trilinea.errors import TrilineaError
 from trilinea.exchange import ImportedModel, open_model
 from trilinea.exchange.imported import require_fitted
-from trilinea.interpretation.components import _label, _maxima
+from trilinea.interpretation.components import maxima_of, peak_label
 from trilinea.models import Parafac
 from trilinea.settings import Settings, setting
 
@@ -43,7 +43,7 @@ class Mode(NamedTuple):
 
     def peaks(self, component: int) -> str:
         """The maxima in nm, with secondary ones in brackets."""
-        return _label(_maxima(self.axis, self.loadings[:, component]), self.axis)
+        return peak_label(maxima_of(self.axis, self.loadings[:, component]), self.axis)
 
     def share_between(self, low: float, high: float) -> ndarray:
         """The part of each spectrum's area that lies in a range."""
@@ -134,7 +134,7 @@ class Shared:
         at the end of the range, where no shift shows.
         """
         one, other = (
-            _maxima(self.axis, spectrum)
+            maxima_of(self.axis, spectrum)
             for spectrum in (self.first[:, row], self.second[:, column])
         )
         near = [(a + b, b - a) for a in one for b in other if abs(b - a) <= _SAME_BAND]

@@ -29,7 +29,9 @@ def leverage(loadings: ndarray) -> ndarray:
     return np.einsum("if,fi->i", loadings, np.linalg.pinv(loadings))
 
 
-def sizes_and_residuals(array: ndarray, factors: Sequence[ndarray]) -> tuple[ndarray, ndarray]:
+def sizes_and_residuals(
+    array: ndarray, factors: Sequence[ndarray], weights: ndarray | None = None
+) -> tuple[ndarray, ndarray]:
     """Each sample's root mean square, and that of its residual, over its observed cells."""
     spectra = khatri_rao(factors[1:]).T
     sums = np.zeros((3, len(array)))
@@ -38,10 +40,13 @@ def sizes_and_residuals(array: ndarray, factors: Sequence[ndarray]) -> tuple[nda
         residual = factors[0][block] @ spectra
         residual -= rows
         observed = rows == rows
+        if weights is not None:
+            roots = np.sqrt(weights[block].reshape(rows.shape))
+            rows, residual, observed = rows * roots, residual * roots, observed * roots**2
         if not observed.all():
             rows, residual = np.where(observed, rows, 0), np.where(observed, residual, 0)
         sums[:, block] = np.vecdot(rows, rows), np.vecdot(residual, residual), observed.sum(axis=1)
-    sizes, residuals = np.sqrt(sums[:2] / np.maximum(sums[2], 1))
+    sizes, residuals = np.sqrt(sums[:2] / np.where(sums[2] > 0, sums[2], 1))
     return sizes, residuals
 
 

@@ -58,10 +58,10 @@ def _area_and_error(
     return np.column_stack([raman_area(scans, emission, excitation, variant), errors])
 
 
-def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, np.ndarray, float, str]:
+def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, np.ndarray, float, list[str]]:
     """Each sample's area and its error, the excitation that they share, and their origin."""
     given = numbers(study, "raman_area")
-    origins = ["the log"] * bool(np.isfinite(given).any())
+    origins = ["log"] * bool(np.isfinite(given).any())
     excited_at = numbers(study, "raman_excitation")
     stated = np.unique(excited_at[np.isfinite(excited_at)])
     if len(stated) > 1:
@@ -74,14 +74,14 @@ def _areas(study: xr.Dataset, variant: str) -> tuple[np.ndarray, np.ndarray, flo
     if "raman" in study and np.isnan(given).any():
         scans, emission = study["raman"].values, study["raman_emission"].values
         measured = _area_and_error(scans, emission, excitation, variant)
-        origins.append("the Raman scans")
+        origins.append("Raman scans")
     elif "blank" in study and np.isnan(given).any() and "raman_file" not in study.coords:
         scans = interpolate(study["blank"].values, study["excitation"].values, excitation)[..., 0]
         per_blank = _area_and_error(scans, study["emission"].values, excitation, variant)
         measured = np.vstack([per_blank, [np.nan, np.nan]])[blank_rows(study)]
-        origins.append("the blanks")
+        origins.append("blanks")
     areas, errors = np.where(np.isnan(given), measured.T, [given, 0 * given])
-    return np.where(areas > 0, areas, np.nan), errors, excitation, " and ".join(origins)
+    return np.where(areas > 0, areas, np.nan), errors, excitation, origins
 
 
 def in_raman_units(study: xr.Dataset) -> bool:
@@ -102,7 +102,7 @@ def to_raman_units(
     if in_raman_units(study) or study["eem"].attrs.get("units") == "QSU":
         return study
     study = with_raman_excitation(study)
-    areas, errors, excitation, origin = _areas(study, variant)
+    areas, errors, excitation, origins = _areas(study, variant)
     skipped = "No Raman peak of water was found, so intensities stay in the instrument's units."
     study = study.assign_coords(
         raman_area=("sample", areas), raman_error=("sample", errors / areas)
@@ -113,7 +113,7 @@ def to_raman_units(
         return in_units(study, "RU") if step_record(study, "raman") else study
 
     nearest = np.abs(study["excitation"].values - excitation).min()
-    if "blanks" in origin and nearest > _FARTHEST:
+    if "blanks" in origins and nearest > _FARTHEST:
         text = (
             f"The blanks' nearest excitation is {nearest:.3g} nm from {excitation:g} nm, so their "
             "Raman areas may be far too small. Give Raman scans, or areas in the log."
@@ -123,8 +123,11 @@ def to_raman_units(
     low, high = peak_limits(excitation, variant)
     units = "RU" if excitation == STANDARD_EXCITATION else f"RU{excitation:g}"
     summary = (
-        f"Converted to Raman units ({units}) with the water peak at excitation {excitation:g} nm, "
-        f"emission {low:.0f} to {high:.0f} nm, from {origin} (variant {variant})."
+        f"Converted to Raman units ({units}) with the water peak at excitation {excitation:g} nm,"
+        f" emission {low:.0f} to {high:.0f} nm, from the {' and the '.join(origins)} (variant"
+        f" {variant})."
     )
-    study = scaled(study, factors, "raman", summary, variant=variant, excitation=excitation)
+    study = scaled(
+        study, factors, "raman", summary, variant=variant, excitation=excitation, origins=origins
+    )
     return in_units(study, units)

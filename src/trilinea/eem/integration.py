@@ -14,7 +14,7 @@ from trilinea.eem.steps import blank_owners, blank_rows
 from trilinea.errors import TrilineaError
 from trilinea.settings import listing, recipe_line
 
-_RATE = re.compile(r"cps|/ ?s(ec)?\b|per second", re.IGNORECASE)
+RATE_UNIT = re.compile(r"cps|/ ?s(ec)?\b|per second", re.IGNORECASE)
 _OFF = "If the instrument reports counts per second, add " + recipe_line(
     "correct", "integration_time", False
 )
@@ -32,7 +32,7 @@ def correct_integration_time(study: xr.Dataset) -> xr.Dataset:
         positive_numbers(study, f"{role}integration_time") for role in ("", "blank_", "raman_")
     ]
     stated = np.unique(np.array(times)[np.isfinite(times)])
-    is_rate = _RATE.search(str(study["eem"].attrs.get("units", "")))
+    is_rate = RATE_UNIT.search(str(study["eem"].attrs.get("units", "")))
     if len(stated) < 2 or is_rate or step_record(study, "integration_time"):
         return study
     refuse_after(study, "integration_time", "blank", "raman", "quinine")

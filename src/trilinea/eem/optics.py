@@ -79,7 +79,8 @@ def correct_spectral(study: xr.Dataset, incomplete: Incomplete = "leave_out") ->
     if np.isnan(emission).any() or np.isnan(excitation).any():
         text = "The spectral correction factors do not cover all wavelengths; the rest are missing."
         corrected = note(corrected, text, attention=True)
-    return with_eem(corrected, values, "spectral", f"Multiplied by the {modes} correction factors.")
+    summary = f"Multiplied by the {modes} correction factors."
+    return with_eem(corrected, values, "spectral", summary, factors=roles)
 
 
 def _times_outer(eems: np.ndarray, emission: np.ndarray, excitation: np.ndarray) -> np.ndarray:

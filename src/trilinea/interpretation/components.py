@@ -37,8 +37,8 @@ def describe_components(model: Parafac) -> pd.DataFrame:
     em, ex = emission["emission"].values, excitation["excitation"].values
     for index, share in enumerate(shares):
         emitted, absorbed = (
-            _maxima(em, emission.values[:, index]),
-            _maxima(ex, excitation.values[:, index]),
+            maxima_of(em, emission.values[:, index]),
+            maxima_of(ex, excitation.values[:, index]),
         )
         # The band nearest the emission is the telling one, as nearly everything absorbs in the UVC.
         telling = max(absorbed[absorbed < emitted[0]], default=absorbed[0])
@@ -49,8 +49,8 @@ def describe_components(model: Parafac) -> pd.DataFrame:
         near = _distance(likely, absorbed, emitted[0], ex[0]) <= _MAX_DISTANCE
         rows.append(
             {
-                "excitation": _label(absorbed, ex),
-                "emission": _label(emitted, em),
+                "excitation": peak_label(absorbed, ex),
+                "emission": peak_label(emitted, em),
                 "excitation_peak": absorbed[0],
                 "emission_peak": emitted[0],
                 "share": share,
@@ -62,7 +62,7 @@ def describe_components(model: Parafac) -> pd.DataFrame:
     return pd.DataFrame(rows, shares.index)
 
 
-def _maxima(axis: ndarray, spectrum: ndarray) -> ndarray:
+def maxima_of(axis: ndarray, spectrum: ndarray) -> ndarray:
     """The highest peak, then up to two more."""
     tops, prominences = peaks(spectrum)
     notable = (prominences >= _MIN_PROMINENCE) & (spectrum[tops] >= _MIN_HEIGHT * spectrum.max())
@@ -71,7 +71,7 @@ def _maxima(axis: ndarray, spectrum: ndarray) -> ndarray:
     return axis[[spectrum.argmax(), *tops[notable][:2]]]
 
 
-def _label(maxima: ndarray, axis: ndarray) -> str:
+def peak_label(maxima: ndarray, axis: ndarray) -> str:
     main, *others = (
         "≤" * bool(m == axis[0]) + "≥" * bool(m == axis[-1]) + f"{m:.0f}" for m in maxima
     )

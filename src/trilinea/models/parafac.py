@@ -139,7 +139,7 @@ class Parafac(TransformerMixin, BaseEstimator):
             )[0]
         self.fmax_ = self._fmax(scores, labelled)
 
-        sizes, residuals = sizes_and_residuals(labelled.values, self.factors_)
+        sizes, residuals = sizes_and_residuals(labelled.values, self.factors_, samples.weights)
         self.limits_ = Limits.of(sizes[fitted], residuals[fitted], self.n_components)
         self.scales_, self.fitted_ = samples.scales, fitted
         levers = self._scorer().distances(scores, samples.scales)
@@ -207,7 +207,7 @@ class Parafac(TransformerMixin, BaseEstimator):
                 f"The model does not describe these samples, so their scores are unsafe: {names}."
             )
             warnings.warn(text, TrilineaWarning, stacklevel=2)
-        return table[component_names(self.n_components)].to_numpy(copy=True)
+        return table[self.get_feature_names_out()].to_numpy(copy=True)
 
     def inverse_transform(self, scores: Any) -> ndarray:
         """The data that these scores stand for."""
@@ -217,12 +217,12 @@ class Parafac(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> ndarray:
         """The components' names."""
         check_is_fitted(self)
-        return np.array(component_names(self.n_components), object)
+        return np.array(component_names(self.factors_[0].shape[1]), object)
 
     @property
     def loadings_(self) -> dict[str, xr.DataArray]:
         """The labelled loadings of every mode but the first."""
-        components = component_names(self.n_components)
+        components = self.get_feature_names_out().tolist()
         return {
             dim: xr.DataArray(factor, {dim: axis, "component": components}, (dim, "component"))
             for (dim, axis), factor in list(zip(self.axes_.items(), self.factors_, strict=True))[1:]

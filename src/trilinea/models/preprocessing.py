@@ -15,7 +15,7 @@ from trilinea.data.metadata import numbers
 from trilinea.eem import correct, denormalize
 from trilinea.eem.absorbance import subtract_absorbance_blank
 from trilinea.eem.eligibility import done_by_instrument, has_spectrum
-from trilinea.eem.integration import _RATE
+from trilinea.eem.integration import RATE_UNIT
 from trilinea.eem.regions import region_cells
 from trilinea.eem.settings import Corrections, Region, Scatter
 from trilinea.eem.steps import blank_rows
@@ -84,13 +84,12 @@ class Preprocessing:
         settings["scatter"] = steps["scatter"].get("bands", {}) if "scatter" in steps else False
         settings["calibration"] = {"RU": "raman", "QS": "quinine"}.get(units[:2], "none")
 
-        factors = steps.get("spectral", {}).get("summary", "")
-        factors = [role for role in CORRECTION_ROLES if role.split("_")[0] in factors]
+        factors = steps.get("spectral", {}).get("factors")
         needs = {"blank": "blank", "absorbance": "inner_filter"}
         needs |= dict.fromkeys(factors or CORRECTION_ROLES, "spectral")
-        origin = steps.get("raman", {}).get("summary", "")
-        needs["raman" if "the Raman scans" in origin else "raman_peak"] = "raman"
-        if "the blanks" in origin:
+        origins = steps.get("raman", {}).get("origins", [])
+        needs["raman" if "Raman scans" in origins else "raman_peak"] = "raman"
+        if "blanks" in origins:
             needs["blank_peak"] = needs.pop("raman_peak")
         needs = {role: step for role, step in needs.items() if step in steps}
         times = [1.0] if "integration_time" in steps else model.fmax_.coords.get("integration_time")
@@ -196,7 +195,7 @@ class Preprocessing:
         eem = study["eem"]
         if (
             step_record(study, "raman")
-            or _RATE.search(eem.attrs.get("units", ""))
+            or RATE_UNIT.search(eem.attrs.get("units", ""))
             or not self.settings.get("integration_time", True)
         ):
             return study

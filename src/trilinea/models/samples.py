@@ -11,11 +11,11 @@ from numpy import ndarray
 
 from trilinea.data.axes import as_study
 from trilinea.data.duplicates import first_copy
-from trilinea.data.history import history
 from trilinea.data.replicates import Replicates, find_replicates
 from trilinea.eem import correct, denormalize
 from trilinea.eem.normalization import Method, near_blanks, sample_scales
 from trilinea.errors import TrilineaError
+from trilinea.models.preprocessing import is_raw
 from trilinea.settings import listing
 from trilinea.solvers.observations import Observations
 
@@ -24,9 +24,7 @@ Normalize = Method | bool | None
 _GROUP_WORTH = 3
 
 
-def as_labelled(
-    data: Any, corrections: dict[str, Any] | None = None
-) -> tuple[xr.DataArray, xr.Dataset | None]:
+def as_labelled(data: Any) -> tuple[xr.DataArray, xr.Dataset | None]:
     """`data` with the samples first and labels on every mode, and the study if it is one.
 
     A loaded study that still has its scatter is corrected first, as nobody wants a model of that.
@@ -35,9 +33,7 @@ def as_labelled(
     if isinstance(data, xr.Dataset):
         if "eem" in data or len(data.data_vars) != 1:
             study = denormalize(as_study(data))
-            done = {step["step"] for step in history(study)}
-            if "load" in done and not done & {"correct", "scatter"}:
-                study = correct(study, **(corrections or {}))
+            study = correct(study) if is_raw(study) else study
             data = study["eem"]
         else:
             (data,) = data.data_vars.values()

@@ -3,6 +3,7 @@
 Those with several panels take an array of axes, of the size that their docstring gives.
 """
 
+from trilinea.plots import mcr
 from trilinea.plots.comparison import (
     congruence,
     matches,
@@ -13,6 +14,7 @@ from trilinea.plots.comparison import (
 )
 from trilinea.plots.landscapes import contours, eem, sample_fit, spectrum
 from trilinea.plots.loadings import rank_spectra, spectra, split_half
+from trilinea.plots.monitoring import control_chart, foreign_spectra, trends
 from trilinea.plots.ranks import residuals, sweep
 from trilinea.plots.samples import calibration, fmax, influence, jackknife, leverage
 from trilinea.plots.sensors import channel_count, cocktail, intensity_maps, sensor, sentinel
@@ -23,13 +25,16 @@ __all__ = [
     "cocktail",
     "congruence",
     "contours",
+    "control_chart",
     "eem",
     "fmax",
+    "foreign_spectra",
     "influence",
     "intensity_maps",
     "jackknife",
     "leverage",
     "matches",
+    "mcr",
     "rank_spectra",
     "residuals",
     "sample_fit",
@@ -43,4 +48,5 @@ __all__ = [
     "spectrum",
     "split_half",
     "sweep",
+    "trends",
 ]

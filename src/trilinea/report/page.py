@@ -11,10 +11,23 @@ from trilinea.report.blocks import Fold, Picture, Section
 
 
 def write_report(
-    folder: Path, title: str, subtitle: str, sections: Sequence[Section], figures: str | None = None
+    folder: Path,
+    title: str,
+    subtitle: str,
+    sections: Sequence[Section],
+    figures: str | None = None,
+    *,
+    from_recipe: bool = True,
+    refresh: float | None = None,
 ) -> None:
-    """Write report.html and, if `figures` names a kind of file, each figure for print."""
-    (folder / "report.html").write_text(_render(title, subtitle, sections), "utf-8")
+    """Write report.html and, if `figures` names a kind of file, each figure for print.
+
+    With `refresh`, a browser reloads the page every so many seconds.
+    """
+    page = _render(
+        title=title, subtitle=subtitle, sections=sections, from_recipe=from_recipe, refresh=refresh
+    )
+    (folder / "report.html").write_text(page, "utf-8")
     if figures:
         (folder / "figures").mkdir()
         for picture in _pictures(sections):
@@ -29,7 +42,7 @@ def _pictures(blocks: Iterable[Any]) -> Iterator[Picture]:
             yield from _pictures(block.blocks)
 
 
-def _render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
+def _render(**contents: Any) -> str:
     """One page that needs no other file, and loads nothing."""
     environment = Environment(
         loader=PackageLoader("trilinea.report"),
@@ -40,4 +53,4 @@ def _render(title: str, subtitle: str, sections: Sequence[Section]) -> str:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     template = environment.get_template("page.html")
-    return template.render(title=title, subtitle=subtitle, sections=sections, version=__version__)
+    return template.render(**contents, version=__version__)

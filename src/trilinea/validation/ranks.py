@@ -75,7 +75,7 @@ class Sweep:
 
 def sweep(
     data: Any,
-    ranks: Iterable[int] | None = None,
+    ranks: Iterable[int] | int | None = None,
     *,
     validate: bool = True,
     replicates: Grouping = None,
@@ -92,6 +92,7 @@ def sweep(
     replicates, **settings : as for `split_half`.
     """
     design, params = separate(settings)
+    ranks = [ranks] if isinstance(ranks, int | np.integer) else ranks
     template = like(Parafac(1), **params)
     samples = Samples.of(data, template.normalize, weights, replicates)
     fixed = max(
@@ -112,7 +113,7 @@ def sweep(
     models = {}
     parallel.announce("Fitting", 0, len(lower + asked))
     for done, rank in enumerate(lower + asked, 1):
-        models[rank] = like(template, n_components=rank).fit_samples(samples)
+        models[rank] = _of_rank(template, rank).fit_samples(samples)
         parallel.announce("Fitting", done, len(lower + asked))
     everywhere = np.logical_and.reduce([model.fitted_ for model in models.values()])
     errors = pd.Series(
@@ -166,6 +167,13 @@ def sweep(
     if samples.study is not None:
         result.model.calibrate_limits(samples)
     return result
+
+
+def _of_rank(template: Parafac, rank: int) -> Parafac:
+    """A model given as the start serves its own rank only."""
+    start = getattr(template.init, "factors_", template.init)
+    fits = isinstance(start, str) or np.shape(start[-1])[-1] == rank
+    return like(template, n_components=rank, init=template.init if fits else "random")
 
 
 def _faults(model: Parafac) -> list[str]:

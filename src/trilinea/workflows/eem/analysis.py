@@ -38,6 +38,7 @@ class Modelling:
     sensitivity: pd.DataFrame | None = None
     jackknife: pd.DataFrame | None = None
     calibrations: dict[str, Calibration] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
 
     @property
     def model(self) -> Parafac:
@@ -100,7 +101,7 @@ def analyse(recipe: Recipe, source: Path, n_jobs: int) -> Results:
     study = with_replicates(study, recipe.validation.replicates)
     corrected = eem.correct(study, **recipe.correct.model_dump(exclude_unset=True))
     indices = eem.indices(corrected, **recipe.indices.model_dump())
-    modelling = _model(recipe, study, corrected, n_jobs) if recipe.model.fit else None
+    modelling = build_models(recipe, study, corrected, n_jobs) if recipe.model.fit else None
     resolved = _resolve(recipe, source, corrected, modelling)
     return Results(resolved, study, corrected, indices, eem.quality(corrected), modelling)
 
@@ -133,12 +134,12 @@ def _check_columns(recipe: Recipe, study: xr.Dataset) -> None:
         raise StudyError(problems)
 
 
-def _model(recipe: Recipe, study: xr.Dataset, corrected: xr.Dataset, n_jobs: int) -> Modelling:
+def build_models(
+    recipe: Recipe, study: xr.Dataset, corrected: xr.Dataset, n_jobs: int
+) -> Modelling:
     asked, checks = recipe.model, recipe.validation
     ranks = asked.ranks
-    if asked.n_components and asked.n_components not in (
-        ranks or DEFAULT_RANKS[: corrected.sizes["sample"] - 1]
-    ):
+    if asked.n_components:
         ranks = [*(ranks or DEFAULT_RANKS[: corrected.sizes["sample"] - 1]), asked.n_components]
     samples = Samples.of(corrected, asked.normalize)
     sweep = validation.sweep(
@@ -167,7 +168,7 @@ def _model(recipe: Recipe, study: xr.Dataset, corrected: xr.Dataset, n_jobs: int
         try:
             found.calibrations[name] = calibrate(samples, model, name)
         except TrilineaError as error:
-            raise TrilineaError(f"output.standards, {name}: {error}") from None
+            found.problems.append(f"No calibration for {name}: {error}.")
     return found
 
 

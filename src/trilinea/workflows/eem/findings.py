@@ -117,6 +117,7 @@ def _model_warnings(results: Results, modelling: Modelling) -> Iterator[str]:
             f"The column {column} counts replicates, but no other tells of what, so they were taken"
             f" as independent. Name the columns that they share\n{line}"
         )
+    yield from modelling.problems
     copies = np.flatnonzero(samples.copy_of != np.arange(len(samples.copy_of)))
     if copies.size:
         pairs = (f"{samples.names[i]} = {samples.names[samples.copy_of[i]]}" for i in copies)

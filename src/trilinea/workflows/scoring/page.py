@@ -12,20 +12,13 @@ from trilinea.plots import monitoring as plots
 from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw, write_report
 
 _MOST_ROWS = 200
-# The shared template ends in how to repeat a run, which this page is not.
-_RUN_ADVICE = " To repeat this analysis: <code>trilinea run recipe.toml</code>"
 
 
 def write_page(result: Projection, folder: Path, title: str, refresh: float | None = None) -> None:
     """Write report.html. With `refresh`, a browser reloads it every so many seconds."""
     subtitle = f"New samples against a model, {datetime.now().isoformat(' ', 'seconds')}"
-    write_report(folder, title, subtitle, _sections(result, live=refresh is not None))
-    text = (page := folder / "report.html").read_text("utf-8").replace(_RUN_ADVICE, "")
-    if refresh is not None:
-        text = text.replace(
-            "<title>", f'<meta http-equiv="refresh" content="{refresh:.0f}">\n<title>', 1
-        )
-    page.write_text(text, "utf-8")
+    sections = _sections(result, live=refresh is not None)
+    write_report(folder, title, subtitle, sections, from_recipe=False, refresh=refresh)
 
 
 def _sections(result: Projection, live: bool) -> list[Section]:

@@ -67,7 +67,7 @@ def analyse(recipe: Recipe, location: Path, n_jobs: int) -> Results:
     sources = Sources.of(samples, recipe.sources.column, recipe.sources.n_components)
     sources.require(home := asked.source or next(iter(sources.members)))
 
-    modelling = eem._model(EemRecipe.parse(shared), whole.study, whole.corrected, n_jobs)
+    modelling = eem.build_models(EemRecipe.parse(shared), whole.study, whole.corrected, n_jobs)
     model = recipe.model.model_copy(update={"n_components": modelling.choice.rank})
     whole = replace(
         whole, modelling=modelling, recipe=whole.recipe.model_copy(update={"model": model})
