@@ -118,9 +118,9 @@ def test_an_interferent_does_not_bias_the_constants(reaction):
     run = reaction.runs[1] + 0.4 * bump
     biased = MCR(3, kinetics=CHAIN).fit(run).rates_
     model = MCR(4, kinetics=CHAIN).fit(run)
-    assert np.abs(biased["value"] / RATES[1] - 1).max() > 0.05
+    assert np.abs(biased["value"] / [*RATES[1]] - 1).max() > 0.05
     np.testing.assert_allclose(model.rates_["value"], RATES[1], rtol=0.02)
-    assert (np.abs(model.rates_["value"] - RATES[1]) < 4 * model.rates_["standard_error"]).all()
+    assert (np.abs(model.rates_["value"] - [*RATES[1]]) < 4 * model.rates_["standard_error"]).all()
 
 
 def test_constants_that_the_data_cannot_give_are_flagged(reaction):
