@@ -137,8 +137,9 @@ def inspect(file: Path, /, *, out: Path | None = None, hint: list[str] | None = 
     say(f"Picture: {picture}")
 
 
-for place, command in enumerate([project, watch, compare], 4):
-    app.command(command, sort_key=place)
+app.command(project, sort_key=4)
+app.command(watch, sort_key=5)
+app.command(compare, sort_key=6)
 
 
 def _tell(results: Any) -> None:
