@@ -53,7 +53,10 @@ def demo(
     _tell(results)
     say("\nWhat was planted", "bold")
     bullets("-", truth)
-    say("\nFor your own files: trilinea run FOLDER")
+    if workflow == "eem":
+        say("\nFor your own files: trilinea run FOLDER")
+    else:
+        say(f"\nFor your own files, copy and edit {out / 'raw' / 'recipe.toml'}")
 
 
 @app.command(sort_key=1)

@@ -20,11 +20,11 @@ from trilinea.models import fitting, scoring
 from trilinea.models.faults import component_names, find_faults
 from trilinea.models.limits import held_out_statistics
 from trilinea.models.preprocessing import carried_spectra
-from trilinea.models.projection import project
 from trilinea.models.samples import Normalize, Samples
 from trilinea.parallel import Seed
 from trilinea.settings import listing
 from trilinea.solvers.algebra import reconstruct
+from trilinea.solvers.projection import project
 
 
 class Parafac(TransformerMixin, BaseEstimator):

@@ -15,9 +15,9 @@ from trilinea.eem.normalization import Method, sample_scales
 from trilinea.errors import TrilineaError
 from trilinea.models.faults import component_names
 from trilinea.models.preprocessing import Preprocessing, refusals
-from trilinea.models.projection import project
 from trilinea.models.samples import as_labelled
 from trilinea.settings import listing
+from trilinea.solvers.projection import project
 
 
 def peak_heights(spectra: Sequence[ndarray]) -> ndarray:

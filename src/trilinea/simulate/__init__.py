@@ -1,7 +1,17 @@
 """Data with a known truth, for demos, tests and benchmarks."""
 
 from trilinea.simulate.files import write_aqualog
+from trilinea.simulate.mixtures import Mixtures, simulate_chromatograms, simulate_reaction
 from trilinea.simulate.sources import SourceSimulation, simulate_sources
 from trilinea.simulate.study import Simulation, simulate_study
 
-__all__ = ["Simulation", "SourceSimulation", "simulate_sources", "simulate_study", "write_aqualog"]
+__all__ = [
+    "Mixtures",
+    "Simulation",
+    "SourceSimulation",
+    "simulate_chromatograms",
+    "simulate_reaction",
+    "simulate_sources",
+    "simulate_study",
+    "write_aqualog",
+]

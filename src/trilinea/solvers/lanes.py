@@ -118,6 +118,21 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start fetching a run of lanes from memory. Unlike a load, it is harmless out of bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        number, byte = ir.IntType(32), cgutils.voidptr_t
+        address = builder.bitcast(_address(context, builder, signature, args), byte)
+        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
+        fetch = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+        for line in range(0, 8 * WIDTH, 64):
+            builder.call(fetch, [builder.gep(address, [number(line)]), *map(number, (0, 2, 1))])
+
+    return types.void(array, index), emit
+
+
+@intrinsic
 def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
 

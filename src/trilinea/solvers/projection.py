@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 from numpy import ndarray
 
 from trilinea.errors import TrilineaError
@@ -107,7 +104,7 @@ def _cross_products(
             for k in range(0, length, WIDTH):
                 sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = zero
                 for j in range(len(lead)):
-                    _prefetch(rows, (following, ahead))
+                    lanes.prefetch(rows, (following, ahead))
                     ahead += WIDTH
                     cell, threshold = load(rows, (i, j * length + k)), load(thresholds, (j, k))
                     count = where_greater(cell * cell, threshold, count + one, count)
@@ -153,21 +150,6 @@ def _leave_out_gaps(
                     for b in range(a + 1):
                         lost = total(gaps * load(last, (a, k)) * load(last, (b, k)))
                         gram[pair_index(a, b), i] -= lost * lead[j, a] * lead[j, b]
-
-
-@lanes.intrinsic
-def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """Start fetching a run of lanes from memory. Unlike a load, it is harmless out of bounds."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        number, byte = ir.IntType(32), cgutils.voidptr_t
-        address = builder.bitcast(lanes._address(context, builder, signature, args), byte)
-        kind = ir.FunctionType(ir.VoidType(), [byte, number, number, number])
-        fetch = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-        for line in range(0, 8 * WIDTH, 64):
-            builder.call(fetch, [builder.gep(address, [number(line)]), *map(number, (0, 2, 1))])
-
-    return types.void(array, index), emit
 
 
 @lanes.kernel

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.optimize import nnls
 
 from trilinea import TrilineaError
-from trilinea.models.projection import project
 from trilinea.solvers.algebra import khatri_rao
+from trilinea.solvers.projection import project
 
 
 @given(
