@@ -116,7 +116,8 @@ def test_a_second_order_step_with_a_silent_reagent(reaction):
 def test_an_interferent_does_not_bias_the_constants(reaction):
     bump = np.outer(np.exp(-(((TIMES - 15) / 6) ** 2)), np.exp(-(np.linspace(-2, 4, 151) ** 2)))
     run = reaction.runs[1] + 0.4 * bump
-    biased = MCR(3, kinetics=CHAIN).fit(run).rates_
+    with pytest.warns(TrilineaWarning, match="do not fit"):
+        biased = MCR(3, kinetics=CHAIN).fit(run).rates_
     model = MCR(4, kinetics=CHAIN).fit(run)
     assert np.abs(biased["value"] / [*RATES[1]] - 1).max() > 0.05
     np.testing.assert_allclose(model.rates_["value"], RATES[1], rtol=0.02)

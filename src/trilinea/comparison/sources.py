@@ -99,7 +99,11 @@ class GlobalAgainstLocal:
         numeric = values.dtype.kind == "f"
         joined = groups.mean() if numeric else groups.agg(lambda v: " + ".join(dict.fromkeys(v)))
         names = global_names(self.global_fit.choice.rank)
-        return joined.unstack().reindex(index=names, columns=list(self.local_fits))
+        table = joined.unstack().reindex(index=names, columns=list(self.local_fits))
+        for source, fit in self.local_fits.items():
+            if isinstance(column, str) and column == "verdict" and not fit.choice.validated:
+                table[source] += " (not validated)"
+        return table
 
     def __repr__(self) -> str:
         missed = self.table[self.table["verdict"] == "missed"]

@@ -104,9 +104,9 @@ class Limits:
             "each held out of a refit with their replicates.",
         )
 
-    def residual(self, sizes: ndarray) -> ndarray:
-        """The limit for samples of these sizes."""
-        return self.excess * np.hypot(self.noise, self.misfit * sizes)
+    def residual(self, sizes: ndarray, noise_gain: ndarray | float = 1.0) -> ndarray:
+        """The limit for samples of these sizes, whose noise is `noise_gain` times the usual."""
+        return self.excess * np.hypot(self.noise * noise_gain, self.misfit * sizes)
 
 
 def _usual_residual(sizes: ndarray, residuals: ndarray) -> tuple[float, float, ndarray]:

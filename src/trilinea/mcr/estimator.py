@@ -142,6 +142,7 @@ class MCR(TransformerMixin, BaseEstimator):
         self.calibration_ = calibration
         self._measure(runs, state, len(constraints.kinetics.species) if constraints.kinetics else 0)
         self.faults_ = list(faults.find_faults(runs, self.names_, state, self.noise_))
+        self.faults_ += faults.find_misfit(runs, constraints, state)
         self.rates_ = None
         if isinstance(fit, KineticAlternation):
             errors = fit.errors(self.noise_**2)

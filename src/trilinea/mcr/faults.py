@@ -13,6 +13,9 @@ from trilinea.mcr.rules import Constraints
 from trilinea.mcr.runs import Runs
 from trilinea.settings import listing
 
+MISFIT = "The constraints do not fit the data"
+# A poor fit is so many times worse than the best of its rank, and by more than drift explains.
+_POOR, _DRIFT = 1.5, 0.1
 _CURE = "Use fewer components, or add a run with other proportions of the species."
 
 
@@ -31,6 +34,26 @@ def check_rank(runs: Runs, constraints: Constraints, state: State) -> None:
         raise TrilineaError(
             f"the data hold nothing for {listing(np.compress(empty, constraints.names))} under "
             "these constraints. Use fewer components, or loosen the constraints."
+        )
+
+
+def costs_the_fit(lack_of_fit: float, best: float) -> bool:
+    """Whether a lack of fit, in per cent, is well above the `best` that the rank allows."""
+    return lack_of_fit > _POOR * best + _DRIFT
+
+
+def find_misfit(runs: Runs, constraints: Constraints, state: State) -> Iterator[str]:
+    """A warning if the constraints contradict the data."""
+    if runs.observed.weighted or all(mode.is_plain() for mode in constraints.rules):
+        return
+    count = len(state.spectra)
+    least = np.sum(singular_values(complete(runs, count)[0])[count:] ** 2)
+    found, best = (100 * np.sqrt(sse / runs.observed.sum_of_squares) for sse in (state.sse, least))
+    if costs_the_fit(found, best):
+        check = "the mechanism and its initial concentrations" if constraints.kinetics else "them"
+        yield (
+            f"{MISFIT}: the lack of fit is {found:.3g} %, against {best:.3g} % without. Check"
+            f" {check}."
         )
 
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from trilinea.diagnostics.influence import leverage
 from trilinea.errors import TrilineaError
 from trilinea.mcr.runs import Runs
-from trilinea.solvers.algebra import reconstruct
+from trilinea.solvers.algebra import leading_directions, reconstruct
 from trilinea.solvers.constraints import Constraint
 from trilinea.solvers.cp import Engine
 from trilinea.solvers.observations import Observations
@@ -42,7 +43,8 @@ class ChemicalRank:
 def chemical_rank(data: Any, *, floor: float = _SLIGHT, augment: str = "rows") -> ChemicalRank:
     """Count the singular values that stand clear of the noise.
 
-    The noise is taken as white, at the level that the median singular value implies (Gavish and
+    The noise is evened out over rows and channels, and taken at the level
+    that the median singular value implies (Gavish and
     Donoho 2014). Drift and noise that grows with the signal stand above that too, so a value must
     also exceed the share `floor` of the largest. Lower it to look for a trace species.
     """
@@ -107,7 +109,7 @@ def _estimate(matrix: ndarray, floor: float = _SLIGHT) -> ChemicalRank:
         return ChemicalRank(0, np.zeros(1), 0.0, {})
     matrix = matrix[signal.any(axis=1)][:, signal.any(axis=0)]
     aspect = min(matrix.shape) / max(matrix.shape)
-    factor = np.polyval([0.56, -0.95, 1.82, 1.43], aspect)
+    factor = float(np.polyval([0.56, -0.95, 1.82, 1.43], aspect))
     for rank in range(1, min(*matrix.shape, MAX_COMPONENTS) + 1):
         # Gaps that are filled at too high a rank would confirm that rank.
         filled = _filled(matrix, rank)
@@ -116,4 +118,28 @@ def _estimate(matrix: ndarray, floor: float = _SLIGHT) -> ChemicalRank:
         count = int(np.sum(values > threshold))
         if filled is matrix or count <= rank:
             break
+    if (
+        1 < count < len(values) // 2
+        and (fewer := _count_under_even_noise(filled, count, factor)) < count
+    ):
+        count, threshold = fewer, float(np.sqrt(values[fewer - 1] * values[fewer]))
     return ChemicalRank(count, values, threshold, {})
+
+
+def _count_under_even_noise(matrix: ndarray, count: int, factor: float) -> int:
+    """Count again with rows and channels scaled to like noise; noisy ones pass for components."""
+    for _ in range(3):
+        basis = leading_directions(matrix, count + 2)[0][:count]
+        spectra = basis @ matrix
+        squares = (matrix - basis.T @ spectra) ** 2
+        # A surplus component fits the noisiest channel, which must not then look quiet.
+        squares /= np.maximum(1 - leverage(spectra.T), 0.01) ** 2
+        for axis in (0, 1):
+            levels = squares.mean(axis, keepdims=True)
+            levels = np.maximum(levels / (np.median(levels) or 1), 0.01)
+            matrix, squares = matrix / np.sqrt(levels), squares / levels
+        values = singular_values(matrix)
+        if (found := max(int(np.sum(values > factor * np.median(values))), 1)) >= count:
+            break
+        count = found
+    return count

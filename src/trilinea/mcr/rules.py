@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from numpy import ndarray
 
+from trilinea.data.axes import interpolate
 from trilinea.errors import TrilineaError
 from trilinea.mcr.calibration import Standards
 from trilinea.mcr.kinetics import KineticModel, Kinetics
@@ -130,6 +133,7 @@ class Constraints:
             matrix = np.atleast_2d(numbers(given, what))
             given = dict(enumerate(matrix if mode == "spectra" else matrix.T))
         for a, values in self._by_component(given, what).items():
+            values = _on_channels(values, axis) if mode == "spectra" else values
             known[a] = joined(values, axis, f"{what} of {self.names[a]}")
         if np.isinf(known).any():
             raise TrilineaError(f"{what} holds infinite values; mark free cells as NaN")
@@ -232,3 +236,16 @@ def _contradiction(rules: Rules, a: int) -> str | None:
             if (np.diff(np.sign(steps[steps != 0])) > 0).any():
                 return "it is unimodal, but its known values fall and rise again"
     return None
+
+
+def _on_channels(spectrum: Any, axis: Axis) -> Any:
+    """A labelled spectrum at the data's channels, and free beyond its own; any other as it is."""
+    if isinstance(spectrum, xr.DataArray) and spectrum.ndim == 1:
+        spectrum = spectrum.to_series()
+    if not isinstance(spectrum, pd.Series) or isinstance(spectrum.index, pd.RangeIndex):
+        return spectrum
+    unlabelled = np.array_equal(axis.values, np.arange(len(axis.values)))
+    if unlabelled or not {spectrum.index.dtype.kind, axis.values.dtype.kind} <= set("fi"):
+        return spectrum
+    ordered = spectrum.sort_index()
+    return interpolate(ordered.to_numpy(float), ordered.index.to_numpy(float), axis.values)

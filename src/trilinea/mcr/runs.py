@@ -1,5 +1,6 @@
 """One matrix or several, joined into the one that is resolved."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -220,6 +221,8 @@ def _numeric(index: pd.Index) -> ndarray:
 def _axis(labels: list[tuple[str, ndarray]], mode: int, augmented: bool) -> Axis:
     name = labels[0][0] or ("row", "channel")[mode]
     parts = [values for _, values in labels]
+    if len(units := {unit for title, _ in labels for unit in re.findall(r"\((.+)\)$", title)}) > 1:
+        raise TrilineaError(f"the runs mix the units {' and '.join(sorted(units))}; use one")
     if not augmented:
         for number, values in enumerate(parts[1:], 2):
             if not _same(values, parts[0]):

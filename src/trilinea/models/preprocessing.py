@@ -25,6 +25,7 @@ from trilinea.studies.entries import CORRECTION_ROLES, spoken
 # nm cut on either side of a scatter line whose width the model does not state. Widths found from
 # the data would make a sample's scores depend on which others came with it.
 _USUAL_WIDTH = 15.0
+_COARSER, _FINE_STEP = 1.5, 6.0
 _OPTIONAL_STEPS = ("spectral", "inner_filter", "blank")
 Axes = Mapping[str, xr.Variable]
 
@@ -106,6 +107,8 @@ class Preprocessing:
         wanted = {dim: axes[dim].values for dim in measured} if axes else {}
         for dim, axis in wanted.items():
             require_cover(dim, measured[dim], axis)
+            if not self.settings.get(f"{dim}_step"):
+                _require_steps(dim, measured[dim], axis)
         if is_raw(study):
             study = self._with_carried(study)
             study = leave_out(study, self._lacking(study))
@@ -228,6 +231,16 @@ def require_cover(dim: str, own: ndarray, wanted: ndarray) -> None:
         raise TrilineaError(
             f"the new samples lack the model's {dim} range: they have {own[0]:g} to {own[-1]:g} "
             f"nm, and it needs {wanted.min():g} to {wanted.max():g}"
+        )
+
+
+def _require_steps(dim: str, own: ndarray, wanted: ndarray) -> None:
+    """Interpolating across wide steps flattens peaks, which would pass for a foreign component."""
+    step, needed = (np.median(np.abs(np.diff(axis))) for axis in (own, wanted))
+    if step > max(_COARSER * needed, _FINE_STEP):
+        raise TrilineaError(
+            f"the new samples have {dim} steps of {step:g} nm, and the model of {needed:g}; "
+            f"fit a model with {dim}_step = {step:g} for them"
         )
 
 

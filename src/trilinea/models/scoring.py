@@ -34,6 +34,7 @@ class Scorer:
     mask : the cells that count.
     known : the normalised scores of the fitted samples. With None, there is no leverage.
     least_scale : the smallest size that a fitted sample was divided by.
+    dilution : the usual one among the fitted samples; NaN if it is not known.
     """
 
     spectra: Sequence[ndarray]
@@ -42,12 +43,14 @@ class Scorer:
     normalization: Method | None = None
     known: ndarray | None = None
     least_scale: float = 1.0
+    dilution: float = np.nan
 
     @classmethod
     def of(cls, model: Any, spectra: Sequence[ndarray], known: ndarray, least: float) -> Self:
         """A scorer with the settings of `model`."""
         nonnegative = model.nonnegative_scores
-        return cls(spectra, model.mask_, nonnegative, model.normalization_, known, least)
+        dilution = float(np.median(dilutions(model.fmax_)))
+        return cls(spectra, model.mask_, nonnegative, model.normalization_, known, least, dilution)
 
     def distances(self, scores: ndarray, scales: ndarray) -> ndarray:
         """s (S'S)^-1 s' for each row s of scores; for a fitted sample, that is its leverage."""
@@ -79,7 +82,9 @@ class Scorer:
         """The table of `Parafac.check`."""
         scores, found = self.measure(labelled.values)
         columns = dict(zip(component_names(scores.shape[1]), scores.T, strict=True))
-        columns |= statistics(limits, found["size"], found["residual"], found["leverage"])
+        # Undoing a dilution magnifies the noise too.
+        gain = np.fmax(dilutions(labelled) / self.dilution, 1)
+        columns |= statistics(limits, found["size"], found["residual"], found["leverage"], gain)
         sparseness = limits.observed / np.maximum(found["observed"], 1e-3)
         severity = np.maximum(columns.pop("severity"), np.where(sparseness > 1, sparseness, 0))
         columns |= {"observed": found["observed"], "severity": severity, "alarm": ~(severity <= 1)}
@@ -88,16 +93,27 @@ class Scorer:
         return table
 
 
+def dilutions(labelled: xr.DataArray) -> ndarray:
+    """Each sample's dilution factor; 1 where none is given."""
+    given = labelled.coords.variables.get("dilution")
+    usable = given is not None and given.dtype.kind in "fi" and given.ndim == 1
+    return np.nan_to_num(np.asarray(given), nan=1) if usable else np.ones(len(labelled))
+
+
 def joining(distances: ndarray) -> ndarray:
     """The leverage that a new sample would have if it joined the fit."""
     return distances / (1 + distances)
 
 
 def statistics(
-    limits: Limits, sizes: ndarray, residuals: ndarray, levers: ndarray
+    limits: Limits,
+    sizes: ndarray,
+    residuals: ndarray,
+    levers: ndarray,
+    noise_gain: ndarray | float = 1.0,
 ) -> dict[str, ndarray]:
     """Residual and leverage against their limits."""
-    residual_limits = limits.residual(sizes)
+    residual_limits = limits.residual(sizes, noise_gain)
     # With few samples, no leverage is out of the ordinary.
     by_leverage = levers / limits.leverage if limits.leverage < 1 else 0
     with np.errstate(invalid="ignore"):  # a limit with no noise floor, on a sample of zeros

@@ -6,6 +6,7 @@ import os
 import re
 import sqlite3
 import tempfile
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -46,6 +47,31 @@ class Ledger:
         """Let another watch have the table."""
         self._lock.close()
 
+    def bind(self, folder: Path) -> None:
+        """Rows are known by their files' names, so another folder's would replace them."""
+        mark, source = (
+            self.path.with_name(f".{self.path.name}.source"),
+            os.fsencode(folder.resolve()),
+        )
+        if self.done and mark.exists() and (earlier := mark.read_bytes()) != source:
+            self.close()
+            raise TrilineaError(
+                f"{self.path} is the table of {os.fsdecode(earlier)}; give another folder for the "
+                f"results. If the same files have only moved, delete {mark}"
+            )
+        with replacing(mark) as draft:
+            draft.write_bytes(source)
+
+    def drop(self, samples: Iterable[str]) -> None:
+        """Take out the rows of samples whose files have changed, and can no longer be scored."""
+        if stale := self.done.keys() & samples:
+            self._rewrite(self._without(stale))
+            self.done = {key: state for key, state in self.done.items() if key not in stale}
+
+    def _without(self, samples: Container[str]) -> list[bytes]:
+        keyed = ((_KEY.search(line), line) for line in self._lines())
+        return [line for key, line in keyed if key and key[2].decode() not in samples]
+
     def _recover(self) -> dict[str, str]:
         if not self.path.exists():
             self._rewrite([])
@@ -84,8 +110,7 @@ class Ledger:
         except OSError as error:
             raise TrilineaError(f"cannot write {self.path}: {error.strerror}") from error
         if new:
-            keyed = ((_KEY.search(line), line) for line in self._lines())
-            self._rewrite([line for k, line in keyed if k and k[2].decode() not in states] + new)
+            self._rewrite(self._without(states) + new)
         self.done |= states
 
     def read(self) -> pd.DataFrame:

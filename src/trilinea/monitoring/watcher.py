@@ -61,6 +61,7 @@ class Watcher:
             )
         template = self.monitor.refuse({}).assign(file="", written="")
         self._ledger = Ledger(Path(table), self.monitor.identity, template)
+        self._ledger.bind(self.folder)
         self.waiting: dict[str, tuple[str, str]] = {}
         self.settled, self.notes = False, list(self.monitor.doubts)
         self._since: dict[str, tuple[Stamp, float]] = {}
@@ -165,6 +166,7 @@ class Watcher:
             table, unscored = batch.table, batch.table["verdict"] == NOT_SCORED
             for name, file, reason in table.loc[unscored, ["file", "reason"]].itertuples():
                 self.waiting[file] = name, reason
+            self._ledger.drop(states[name][0] for name in table.index[unscored] if name in states)
             if len(table := table[~unscored]):
                 table = table.assign(written=table.index.map(times))
                 self._ledger.add(table, dict(states[name] for name in table.index))

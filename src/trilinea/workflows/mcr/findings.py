@@ -6,25 +6,32 @@ import numpy as np
 
 from trilinea import __version__
 from trilinea.diagnostics.congruence import EQUAL
+from trilinea.mcr.faults import MISFIT, costs_the_fit
 from trilinea.settings import listing
 from trilinea.workflows.mcr.analysis import Results
 from trilinea.workflows.registry import Digest
 
-# A fit is poor if its lack of fit is so many times that of the best model of the same rank, and
-# further from it than an instrument's drift explains.
-_POOR, _DRIFT = 1.5, 0.1
+_LACKING = 3.0
 
 
-def floor(results: Results) -> float:
-    """The lack of fit of the best unconstrained model with as many components, in per cent."""
+def floor(results: Results, count: int | None = None) -> float:
+    """The lowest lack of fit in per cent with `count` components, by default the model's."""
     squares = results.rank.singular_values**2
-    share = squares[results.model.n_components :].sum() / squares.sum()
+    share = squares[count or results.model.n_components :].sum() / squares.sum()
     return float(100 * np.sqrt(share * results.runs.values.size / results.runs.count))
 
 
 def is_poor(results: Results) -> bool:
     """Whether the constraints cost much of the fit."""
-    return results.model.lack_of_fit_ > _POOR * floor(results) + _DRIFT
+    return costs_the_fit(results.model.lack_of_fit_, floor(results))
+
+
+def lacks_components(results: Results) -> bool:
+    """Whether far more is left unexplained than the data's own rank would leave."""
+    rank = results.rank.rank
+    return (
+        rank > results.model.n_components and floor(results) > _LACKING * floor(results, rank) + 1
+    )
 
 
 def ambiguous(results: Results) -> list[str]:
@@ -40,19 +47,21 @@ def digest(results: Results) -> Digest:
     headline = f"{model.n_components} component{'s' * (model.n_components > 1)}"
     if poor:
         headline += ", but the constraints do not fit the data"
+    elif lacking := lacks_components(results):
+        headline += f", but the data hold {results.rank.rank}"
     elif len(vague) == model.n_components:
         headline += ", but their profiles are ambiguous"
     elif vague:
         headline += f", but {listing(vague)} {'is' if len(vague) == 1 else 'are'} ambiguous"
     else:
         headline += " resolved" if results.bands else " fitted"
-    good = not (poor or vague)
+    good = not (poor or lacking or vague)
     return Digest(headline, good, list(_reasons(results)), list(_doubts(results)), [])
 
 
 def _reasons(results: Results) -> Iterator[str]:
     model = results.model
-    if not is_poor(results):
+    if not is_poor(results) and not lacks_components(results):
         yield (
             f"The lack of fit is {model.lack_of_fit_:#.3g} %; with no constraints it would be "
             f"{floor(results):#.3g} %."
@@ -100,7 +109,7 @@ def _doubts(results: Results) -> Iterator[str]:
             f"{model.n_components}. Look for a missing species or a drifting baseline in the "
             "residuals."
         )
-    yield from model.faults_
+    yield from (fault for fault in model.faults_ if not fault.startswith(MISFIT))  # said above
 
 
 def _remedies(results: Results) -> Iterator[str]:

@@ -129,6 +129,14 @@ def _table(rows: NumberedRows, decimal: str, labels: str | None) -> pd.DataFrame
     values = inner if top and left else _floats(cells[int(top) :, int(left) :], body[top:], decimal)
     index = _axis(cells[int(top) :, 0], decimal) if left else None
     table = pd.DataFrame(values, index, _axis(cells[0, int(left) :], decimal) if top else None)
+    words = [
+        cell for cell in cells[0, int(left) :] if is_text(cell) and not _WITH_UNIT.fullmatch(cell)
+    ]
+    if top and 0 < len(words) <= 0.1 * table.shape[1]:
+        raise Refusal(
+            f"The headings are numbers, except {listing(words)}. Keep one column of times or "
+            "names, as the first, and remove any other that is no part of the spectra."
+        )
     table.attrs["corner"] = cells[0, 0] if top and left and is_text(cells[0, 0]) else ""
     return table
 
@@ -154,7 +162,9 @@ def _axis(cells: ndarray, decimal: str) -> pd.Index:
     plain = [match[1] if match else cell for match, cell in zip(found, cells, strict=True)]
     if not all(map(is_number, plain)) or any(re.fullmatch(r"0\d+", cell) for cell in plain):
         return pd.Index(cells, str)
-    unit = re.search(r"(nm|cm-1)$|(?:s|sec|min|h)$", cells[0])
+    unit, *others = (re.search(r"(nm|cm-1)$|(?:s|sec|min|h)$", cell) for cell in cells)
+    if len(units := {found[0] for found in (unit, *others) if found}) > 1:
+        raise Refusal(f"Its labels mix the units {' and '.join(sorted(units))}. Use one.")
     name = unit and f"{'Wavelength' if unit[1] else 'Time'} ({unit[0]})"
     return pd.Index(_floats(np.array([plain], object), [1], decimal)[0], name=name)
 

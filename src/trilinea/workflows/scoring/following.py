@@ -12,7 +12,7 @@ from trilinea.errors import TrilineaError
 from trilinea.exchange.atomic import replacing
 from trilinea.monitoring import Monitor, Projection, Watcher
 from trilinea.monitoring.watcher import SETTLE
-from trilinea.workflows.result_folder import SUMMARY
+from trilinea.workflows.result_folder import SUMMARY, earlier_files
 from trilinea.workflows.scoring.outputs import TABLE, check_folder, write_findings
 
 _REFRESH = 15
@@ -34,7 +34,8 @@ def watch(
     """
     if not 0 < interval < float("inf"):
         raise TrilineaError(f"interval must be a positive number of seconds, got {interval!r}")
-    if not (out / f".{TABLE}.lock").exists():
+    # A killed watch may have left files that no summary lists yet.
+    if earlier_files(out) or not (out / f".{TABLE}.lock").exists():
         check_folder(out, folder)
     with Watcher(monitor, folder, out / TABLE, settle) as watcher:
         result = _update_page(watcher, out)
