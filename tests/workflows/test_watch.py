@@ -9,8 +9,9 @@ import pytest
 
 import trilinea
 
-# Small batches, so that a kill falls among them.
+# Small batches, so that a kill falls among them. A shell in the background ignores Ctrl-C.
 SCRIPT = (
+    "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
     "from trilinea.monitoring import batches; batches.BATCH = 1; import trilinea.cli as c; c.main()"
 )
 
