@@ -119,6 +119,14 @@ def solve(
     return total(explained)
 
 
+@lanes.kernel
+def solve_dense(
+    gram: ndarray, rhs: ndarray, solution: ndarray, count: int, nonnegative: bool, work: ndarray
+) -> None:
+    """`solve` for Gram matrices with no band, callable from Python."""
+    solve(gram, rhs, solution, count, nonnegative, len(solution), work)
+
+
 @lanes.inner_kernel
 def coordinate_optimum(
     gram: ndarray, rhs: ndarray, solution: ndarray, count: int, a: int, nonnegative: bool

@@ -34,7 +34,7 @@ def solve_points(
     pairs = lanes.zeros(rank * (rank + 1) // 2, count)
     pairs[:, :count] = gram[np.tri(rank, dtype=bool)]
     solution, work = lanes.pad(current), least_squares.workspace(rank)
-    _solve(pairs, lanes.pad(rhs), solution, count, bool(nonnegative.any()), work)
+    least_squares.solve_dense(pairs, lanes.pad(rhs), solution, count, bool(nonnegative.any()), work)
     solution = solution[:, :count]
     for a, ratios, level in reversed(eliminated):
         solution[a] = level - np.sum(ratios * solution, axis=0)
@@ -63,13 +63,6 @@ def room(cone: ndarray, points: ndarray, directions: ndarray) -> ndarray:
     pressure = lanes.zeros(2, points.shape[1])
     _pressure(cone, lanes.pad(points), lanes.pad(directions), pressure)
     return [[-1], [1]] / np.maximum(pressure[:, : points.shape[1]], 1e-300)
-
-
-@lanes.kernel
-def _solve(
-    gram: ndarray, rhs: ndarray, solution: ndarray, count: int, nonnegative: bool, work: ndarray
-) -> None:
-    least_squares.solve(gram, rhs, solution, count, nonnegative, len(solution), work)
 
 
 @lanes.kernel

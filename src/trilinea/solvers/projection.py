@@ -50,7 +50,7 @@ def project(
         gram[:], solution[:] = whole[:, None], 1
         layout = lead, last, thresholds, len(spectra[-1])
         _cross_products(part, *layout, len(components), gram, rhs, squares[block], counts[block])
-        _solve(gram, rhs, solution, count, nonnegative, work)
+        least_squares.solve_dense(gram, rhs, solution, count, nonnegative, work)
         scores[block] = solution[:, :count].T
         explained[block] = np.einsum("fi,fi->i", solution, rhs)[:count]
         observed[block] = np.min(gram[alive, :count] / whole[alive, None], axis=0, initial=1)
@@ -150,10 +150,3 @@ def _leave_out_gaps(
                     for b in range(a + 1):
                         lost = total(gaps * load(last, (a, k)) * load(last, (b, k)))
                         gram[pair_index(a, b), i] -= lost * lead[j, a] * lead[j, b]
-
-
-@lanes.kernel
-def _solve(
-    gram: ndarray, rhs: ndarray, solution: ndarray, count: int, nonnegative: bool, work: ndarray
-) -> None:
-    least_squares.solve(gram, rhs, solution, count, nonnegative, len(solution), work)
