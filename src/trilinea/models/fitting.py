@@ -12,6 +12,7 @@ from numpy import ndarray
 from trilinea.data.axes import interpolate
 from trilinea.diagnostics.influence import Limits, outlyingness, sizes_and_residuals
 from trilinea.errors import TrilineaError
+from trilinea.limits import MAX_COMPONENTS, MAX_STARTS, check_count  # noqa: F401
 from trilinea.models.runaways import tamed
 from trilinea.models.samples import Samples
 from trilinea.solvers.algebra import leading_directions, reconstruct
@@ -20,25 +21,13 @@ from trilinea.solvers.cp import Engine, Solution, solve_scores
 from trilinea.solvers.observations import Observations
 from trilinea.solvers.starts import svd_start, trilinear_start
 
-MAX_COMPONENTS = 50
-MAX_STARTS = 10_000
 _TRUSTED_SHARE = 0.75
 
 
 def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
     """The engine that `model`'s parameters describe for these data. Checks them too."""
-    for name, most in [
-        ("n_components", MAX_COMPONENTS),
-        ("n_starts", MAX_STARTS),
-        ("max_iter", 10**8),
-    ]:
-        value = getattr(model, name)
-        if (
-            isinstance(value, bool)
-            or not isinstance(value, Integral)
-            or not 1 <= int(value) <= most
-        ):
-            raise TrilineaError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}")
+    for name in ("n_components", "n_starts", "max_iter"):
+        check_count(name, getattr(model, name))
     if not isinstance(model.tol, Real) or not 0 <= float(model.tol) < 1:
         raise TrilineaError(f"tol must be at least 0 and less than 1, got {model.tol!r}")
     if model.n_jobs == 0:
