@@ -10,6 +10,7 @@ import trilinea
 # A line imports only from the lines above it.
 LAYERS = [
     "errors",
+    "limits",
     "parallel settings",
     "solvers",
     "diagnostics",
@@ -17,15 +18,18 @@ LAYERS = [
     "readers",
     "studies",
     "eem",
-    "models",
+    "models alignment",
     "mcr",
     "validation",
+    "multiway",
+    "batch predict",
     "interpretation exchange simulate",
     "comparison monitoring",
     "sensors",
     "plots",
     "report",
     "workflows",
+    "app",
     "cli",
     "__main__",
 ]

@@ -24,8 +24,20 @@ _HOMES = {
     "split_half": "validation",
     "sweep": "validation",
     "bootstrap": "validation",
+    "Tucker": "multiway",
+    "UnfoldPCA": "multiway",
+    "NPLS": "multiway",
+    "Parafac2": "multiway",
+    "BatchMonitor": "batch",
+    "cow": "alignment",
+    "dtw": "alignment",
+    "permutation_test": "predict",
 }
 _PACKAGES = (
+    "alignment",
+    "batch",
+    "multiway",
+    "predict",
     "comparison",
     "eem",
     "mcr",
@@ -40,6 +52,9 @@ _PACKAGES = (
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from trilinea.alignment import cow as cow
+    from trilinea.alignment import dtw as dtw
+    from trilinea.batch import BatchMonitor as BatchMonitor
     from trilinea.comparison import compare as compare
     from trilinea.data.history import history as history
     from trilinea.eem import correct as correct
@@ -51,6 +66,11 @@ if TYPE_CHECKING:
     from trilinea.mcr import efa as efa
     from trilinea.mcr import simplisma as simplisma
     from trilinea.models import Parafac as Parafac
+    from trilinea.multiway import NPLS as NPLS
+    from trilinea.multiway import Parafac2 as Parafac2
+    from trilinea.multiway import Tucker as Tucker
+    from trilinea.multiway import UnfoldPCA as UnfoldPCA
+    from trilinea.predict import permutation_test as permutation_test
     from trilinea.readers import read as read
     from trilinea.studies import load_study as load_study
     from trilinea.validation import bootstrap as bootstrap

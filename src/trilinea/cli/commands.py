@@ -11,7 +11,7 @@ from cyclopts import App, Parameter
 from trilinea import __version__
 from trilinea.cli.compare import compare
 from trilinea.cli.project import project
-from trilinea.cli.terminal import bullets, errors, progress_bars, say
+from trilinea.cli.terminal import bullets, errors, progress_bars, say, tell_digest
 from trilinea.cli.watch import watch
 from trilinea.errors import TrilineaError
 
@@ -28,7 +28,7 @@ app = App(
 
 @app.command(sort_key=0)
 def demo(
-    workflow: Literal["eem", "sources", "mcr"] = "eem",
+    workflow: Literal["eem", "sources", "mcr", "predict", "multiway", "batch"] = "eem",
     /,
     *,
     out: Path = Path("trilinea-demo"),
@@ -39,7 +39,8 @@ def demo(
     Parameters
     ----------
     workflow
-        What to demonstrate: an EEM study, waters from several sources, or curve resolution.
+        What to demonstrate: an EEM study, waters from several sources, curve resolution,
+        prediction from EEMs, the multi-way models, or batch monitoring.
     out
         Folder for the results; the raw files go into its subfolder "raw".
     jobs
@@ -145,18 +146,40 @@ app.command(watch, sort_key=5)
 app.command(compare, sort_key=6)
 
 
+@app.command(name="app", sort_key=7)
+def workbench(
+    folder: Path | None = None,
+    /,
+    *,
+    out: Path | None = None,
+    port: int = 0,
+    no_browser: bool = False,
+    jobs: int = -1,
+) -> None:
+    """Build a model by clicking, on a page that only this computer can open.
+
+    Parameters
+    ----------
+    folder
+        The folder of raw files, or a recipe. Default: choose on the page.
+    out
+        Folder for the recipe and the results.
+    port
+        The port to listen on. Default: any free one.
+    no_browser
+        Only print the link.
+    jobs
+        How many cores to use; -1 is all.
+    """
+    from trilinea.app import serve
+
+    serve(folder, out=out, port=port, browser=not no_browser, n_jobs=jobs)
+
+
 def _tell(results: Any) -> None:
     from trilinea.workflows.registry import workflow
 
-    digest = workflow(results.recipe.workflow).digest(results)
-    say(digest.headline, "bold green" if digest.good else "bold red")
-    bullets("+", digest.reasons)
-    bullets("?", digest.doubts, "yellow")
-    if digest.attention:
-        say("\nNeeds attention", "bold")
-        bullets("!", digest.attention)
-    if results.out:
-        say(f"\nReport: {results.out / 'report.html'}", "bold")
+    tell_digest(workflow(results.recipe.workflow).digest(results), results.out)
 
 
 def main(arguments: Sequence[str] | None = None) -> Any:

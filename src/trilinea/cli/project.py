@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from trilinea.cli.terminal import bullets, progress_bars, say
+from trilinea.cli.terminal import bullets, progress_bars, say, tell_digest
 from trilinea.errors import TrilineaError
 
 _MOST_LISTED = 10
@@ -17,10 +17,10 @@ def project(
     out: Path = Path("trilinea-scores"),
     recipe: Path | None = None,
     reference: Path | None = None,
-    false_alarm: float = 0.01,
-    max_residual: float = 0.05,
+    false_alarm: float | None = None,
+    max_residual: float | None = None,
 ) -> None:
-    """Score new samples with a model, and say which it does not describe.
+    """Apply a model to new samples or batches, and say which it does not describe.
 
     Parameters
     ----------
@@ -36,21 +36,44 @@ def project(
     reference
         For a model from another tool: ordinary samples, on which to calibrate the limits.
     false_alarm
-        The share of ordinary samples that may alarm.
+        The share of ordinary samples that may alarm. Default: 0.01.
     max_residual
         For a model from another tool with no reference: the share of a sample that may be left
-        unexplained.
+        unexplained. Default: 0.05.
     """
+    from trilinea.workflows import registry
+
+    model = registry.model_file(model)
+    if applying := registry.applying_module(model):
+        refuse_parafac_options(reference, false_alarm, max_residual)
+        with progress_bars():
+            digest = applying.project(model, source, out, recipe)
+        tell_digest(digest, out)
+        return
     with progress_bars():
         from trilinea.workflows import scoring
 
-        limits = {"false_alarm": false_alarm, "max_residual": max_residual}
+        limits = given_limits(false_alarm=false_alarm, max_residual=max_residual)
         result = scoring.project(
             scoring.monitor_for(model, recipe, reference, **limits), source, out
         )
     tell_outcome(result, out)
     if result.table["severity"].isna().all():
         raise TrilineaError("no sample could be scored")
+
+
+def refuse_parafac_options(reference: Path | None, *limits: float | None) -> None:
+    """A predictor or a batch monitor has its limits in it, so these options would do nothing."""
+    if reference is not None or any(limit is not None for limit in limits):
+        raise TrilineaError(
+            "--reference, --false-alarm and --max-residual are for PARAFAC models of EEMs; "
+            "this model's limits are set in the recipe that made it"
+        )
+
+
+def given_limits(**limits: float | None) -> dict[str, float]:
+    """The limits that the user gave. The library has the defaults of the rest."""
+    return {name: limit for name, limit in limits.items() if limit is not None}
 
 
 def tell_outcome(result: Any, out: Path) -> None:

@@ -45,3 +45,15 @@ def progress_bars() -> Iterator[None]:
 
         with parallel.watching(update):
             yield
+
+
+def tell_digest(digest: Any, out: Path | None) -> None:
+    """Print a workflow's results in a few lines."""
+    say(digest.headline, "bold green" if digest.good else "bold red")
+    bullets("+", digest.reasons)
+    bullets("?", digest.doubts, "yellow")
+    if digest.attention:
+        say("\nNeeds attention", "bold")
+        bullets("!", digest.attention)
+    if out:
+        say(f"\nReport: {out / 'report.html'}", "bold")

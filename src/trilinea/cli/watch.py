@@ -1,10 +1,13 @@
 """`trilinea watch`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from trilinea.cli.project import tell_outcome
-from trilinea.cli.terminal import say
+from trilinea.cli.project import given_limits, refuse_parafac_options, tell_outcome
+from trilinea.cli.terminal import say, tell_digest
+from trilinea.errors import TrilineaError
 
 
 def watch(
@@ -18,8 +21,8 @@ def watch(
     once: bool = False,
     recipe: Path | None = None,
     reference: Path | None = None,
-    false_alarm: float = 0.01,
-    max_residual: float = 0.05,
+    false_alarm: float | None = None,
+    max_residual: float | None = None,
 ) -> None:
     """Follow a folder, score each new sample, and keep a page of control charts. Ctrl-C stops it.
 
@@ -28,7 +31,8 @@ def watch(
     model
         A run's folder or its model.nc, or a model from OpenFluor or drEEM.
     folder
-        The folder that the instrument writes into. Nothing in it is changed.
+        The folder that the instrument writes into; for a batch monitor, also a growing file.
+        Nothing in it is changed.
     out
         Folder for the table and the page. Give the same one again to resume.
     interval
@@ -46,33 +50,51 @@ def watch(
     max_residual
         As for project.
     """
+    from trilinea.workflows import registry
+
+    model = registry.model_file(model)
+    watching = f"Watching {folder}. Ctrl-C stops. Page: {out / 'report.html'}"
+    if applying := registry.applying_module(model):
+        refuse_parafac_options(reference, false_alarm, max_residual)
+        if not hasattr(applying, "watch"):
+            raise TrilineaError("this model cannot follow a folder; use trilinea project")
+        if not once:
+            say(watching, "bold")
+        with _until_ctrl_c():
+            digest = applying.watch(model, folder, out, recipe, _line, interval=interval, once=once)
+        tell_digest(digest, out)
+        return
+
     from trilinea.workflows import scoring
 
-    limits = {"false_alarm": false_alarm, "max_residual": max_residual}
+    limits = given_limits(false_alarm=false_alarm, max_residual=max_residual)
     monitor = scoring.monitor_for(model, recipe, reference, **limits)
     if not once:
-        say(f"Watching {folder}. Ctrl-C stops. Page: {out / 'report.html'}", "bold")
+        say(watching, "bold")
         say(monitor.limits.basis)
-    try:
+    with _until_ctrl_c():
+        tell = None if once else _tell
         result = scoring.watch(
-            monitor,
-            folder,
-            out,
-            None if once else _tell,
-            interval=interval,
-            settle=settle,
-            once=once,
+            monitor, folder, out, tell, interval=interval, settle=settle, once=once
         )
+    tell_outcome(result, out)
+
+
+@contextmanager
+def _until_ctrl_c() -> Iterator[None]:
+    try:
+        yield
     except KeyboardInterrupt:
         say("Stopped. The same command resumes.")
         raise SystemExit(130) from None
-    tell_outcome(result, out)
+
+
+def _line(text: str, alarm: bool) -> None:
+    say(text, "bold red" if alarm else None)
 
 
 def _tell(rows: Any, troubles: list[str]) -> None:
     for name, verdict, reason in rows[["verdict", "reason"]].itertuples():
-        say(
-            f"{name}: {verdict}{f', as {reason}' if reason else ''}", "bold red" if reason else None
-        )
+        _line(f"{name}: {verdict}{f', as {reason}' if reason else ''}", bool(reason))
     for text in troubles:
         say(text, "yellow")

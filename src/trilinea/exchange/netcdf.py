@@ -1,6 +1,7 @@
 """Save and load datasets and models as netCDF. Nothing in a file is ever run as code."""
 
 from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
 from os import PathLike
 from typing import Any
 from urllib.parse import quote, unquote
@@ -14,10 +15,8 @@ from trilinea.errors import ReadError, TrilineaError
 from trilinea.exchange import tagged_json
 from trilinea.exchange.atomic import replacing
 from trilinea.exchange.reading import reading
-from trilinea.exchange.stored_mcr import dataset_to_mcr, mcr_to_dataset
-from trilinea.exchange.stored_models import dataset_to_parafac, parafac_to_dataset
-from trilinea.mcr import MCR
-from trilinea.models import Parafac
+from trilinea.exchange.storable import MODULES, is_storable
+from trilinea.exchange.stored_state import LAID_OUT, dataset_to_state, state_to_dataset
 
 FORMAT_VERSION = 1
 _JSON = "json:"
@@ -34,12 +33,12 @@ _DECODING_KEYS = {
 }
 
 
-def save(thing: xr.Dataset | xr.DataArray | Parafac | MCR, path: str | PathLike[str]) -> None:
+def save(thing: Any, path: str | PathLike[str]) -> None:
     """Write a dataset, a labelled array or a fitted model. A failed write changes nothing."""
-    if isinstance(thing, Parafac):
-        kind, dataset = "Parafac", parafac_to_dataset(thing)
-    elif isinstance(thing, MCR):
-        kind, dataset = "MCR", mcr_to_dataset(thing)
+    if type(thing) in LAID_OUT:
+        kind, dataset = type(thing).__name__, LAID_OUT[type(thing)][0](thing)
+    elif is_storable(thing):
+        kind, dataset = type(thing).__name__, state_to_dataset(thing)
     elif isinstance(thing, xr.DataArray):
         named = thing.name is not None and thing.name not in thing.coords
         kind = "DataArray" if named else "unnamed DataArray"
@@ -85,10 +84,11 @@ def load(path: str | PathLike[str]) -> Any:
             )
         dataset = _rebuilt(stored, unquote, _restored_variable)
         dataset.attrs = _restored_attributes(stored.attrs)
-        if kind == "Parafac":
-            return dataset_to_parafac(dataset)
-        if kind == "MCR":
-            return dataset_to_mcr(dataset)
+        for model, (_, restore) in LAID_OUT.items():
+            if kind == model.__name__:
+                return restore(dataset)
+        if kind in MODULES:
+            return dataset_to_state(dataset)
         if kind == "Dataset":
             return dataset
         if kind not in ("DataArray", "unnamed DataArray"):
@@ -96,6 +96,13 @@ def load(path: str | PathLike[str]) -> Any:
         (array,) = dataset.data_vars.values()
         array.name = array.name if kind == "DataArray" else None
         return array
+
+
+def saved_type(path: str | PathLike[str]) -> str | None:
+    """The name of the class that a file of ours holds, without loading it. None for other files."""
+    with suppress(OSError, ValueError), xr.open_dataset(path, engine="h5netcdf") as stored:
+        return stored.attrs.get("trilinea_type")
+    return None
 
 
 def _chunks(variable: xr.Variable) -> tuple[int, ...]:

@@ -9,9 +9,8 @@ from typing import Any
 from trilinea.errors import TrilineaError
 from trilinea.settings import Settings
 
-# Packages with a `WORKFLOW`, and modules with a `simulate` and a `judge`.
-_WORKFLOWS = {"eem": "eem", "sources": "sources", "mcr": "mcr"}
-_DEMOS = {"eem": "eem.demo", "sources": "sources.demo", "mcr": "mcr.demo"}
+# Each is a package with a `WORKFLOW`, and a module `demo` with a `simulate` and a `judge`.
+NAMES = ("eem", "sources", "mcr", "predict", "multiway", "batch")
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Workflow:
 
 def workflow(name: object) -> Workflow:
     """The workflow that a recipe names."""
-    return _module("workflow", name, _WORKFLOWS).WORKFLOW
+    return import_module(_package("workflow", name)).WORKFLOW
 
 
 def demo_module(name: str) -> Any:
@@ -56,10 +55,26 @@ def demo_module(name: str) -> Any:
     `simulate(folder)` writes raw files and their recipe, and returns the truth behind them.
     `judge(results, truth)` says in a few sentences how close the run came.
     """
-    return _module("demo", name, _DEMOS)
+    return import_module(_package("demo", name) + ".demo")
 
 
-def _module(kind: str, name: object, known: dict[str, str]) -> Any:
-    if not isinstance(name, str) or name.lower() not in known:
-        raise TrilineaError(f"there is no {kind} {name!r}; choose from {', '.join(known)}")
-    return import_module(f"trilinea.workflows.{known[name.lower()]}")
+def model_file(given: Path) -> Path:
+    """The model that is meant by a file, or by the folder of a run."""
+    return given / "model.nc" if given.is_dir() else given
+
+
+def applying_module(model: Path) -> Any:
+    """What applies a saved predictor or batch monitor to new data; None for a PARAFAC model.
+
+    It has `project(model_file, source, out, recipe)`, and may have a `watch`. Both give a `Digest`.
+    """
+    from trilinea.exchange.netcdf import saved_type
+
+    name = {"Predictor": "predict", "BatchMonitor": "batch"}.get(saved_type(model) or "")
+    return name and import_module(_package("workflow", name) + ".applying")
+
+
+def _package(kind: str, name: object) -> str:
+    if not isinstance(name, str) or name.lower() not in NAMES:
+        raise TrilineaError(f"there is no {kind} {name!r}; choose from {', '.join(NAMES)}")
+    return f"trilinea.workflows.{name.lower()}"

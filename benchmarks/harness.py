@@ -1,0 +1,90 @@
+"""What every benchmark shares: the real data, clocks, and the row of the table."""
+
+import os
+import subprocess
+import sys
+import time
+import tracemalloc
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+ROOT = Path(__file__).parents[1]
+DATA = Path(os.environ.get("TRILINEA_DATA", ROOT.parent / "shared" / "data"))
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What a call took and what it returned. `megabytes` is its peak memory, if measured."""
+
+    seconds: float
+    result: object = None
+    megabytes: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table. `quality` says what both sides reached, ours first."""
+
+    task: str
+    ours: Timing
+    peer: str = ""
+    theirs: Timing | None = None
+    quality: str = ""
+
+    def __str__(self):
+        against = ratio = memory = ""
+        if self.theirs:
+            against = f"{self.peer}: {self.theirs.seconds:.3g} s"
+            ratio = f"{self.theirs.seconds / self.ours.seconds:,.1f}"
+        if self.ours.megabytes is not None:
+            memory = f"{self.ours.megabytes:,.0f}"
+        cells = self.task, f"{self.ours.seconds:.3g}", against, ratio, self.quality, memory
+        return f"| {' | '.join(cells)} |"
+
+
+def array(name):
+    """One of the real data sets, as a dictionary of arrays."""
+    return dict(np.load(DATA / "arrays" / f"{name}.npz"))
+
+
+def ours(function, repeats=3, threads=1):
+    """Time a call of ours, after one call that compiles and one that measures memory."""
+    function()
+    tracemalloc.start()
+    function()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    timing = theirs(function, repeats, threads)
+    return Timing(timing.seconds, timing.result, peak / 1e6)
+
+
+def theirs(function, repeats=1, threads=1):
+    """The median time of a call: CPU time on one thread, and wall time on several."""
+    clock, seconds = time.process_time if threads == 1 else time.perf_counter, []
+    with threadpool_limits(threads):
+        for _ in range(repeats):
+            start = clock()
+            result = function()
+            seconds.append(clock() - start)
+    return Timing(float(np.median(seconds)), result)
+
+
+def process(*arguments):
+    """Wall time and peak resident memory of a fresh Python process. Unix only."""
+    # A forked child's peak starts at its parent's, so a small process stands between.
+    launcher = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run([sys.executable, *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", launcher, *map(str, arguments)])
+    seconds, peak = map(float, printed.split())
+    return Timing(seconds, None, peak * (1 if sys.platform == "darwin" else 1024) / 1e6)
+
+
+def command(*arguments):
+    """The same for `trilinea ARGUMENTS`."""
+    return process("-m", "trilinea", *arguments)
