@@ -1,4 +1,4 @@
-"""The steps of an EEM run, from a recipe to its results."""
+"""An EEM run, from a recipe to its results."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,21 +7,19 @@ from pathlib import Path
 import pandas as pd
 import xarray as xr
 
-from trilinea import eem, validation
+from trilinea import validation
 from trilinea.data.history import step_record
 from trilinea.data.metadata import find_column, sample_table, user_table
-from trilinea.data.replicates import with_replicates
 from trilinea.errors import StudyError, TrilineaError
-from trilinea.exchange import open_study
 from trilinea.interpretation import Calibration, calibrate, describe_components
 from trilinea.models import Parafac
 from trilinea.models.samples import Samples
-from trilinea.settings import listing
-from trilinea.studies import exclude_samples, load_study
 from trilinea.validation.designs import TooFewSamples
-from trilinea.validation.ranks import DEFAULT_RANKS
 from trilinea.validation.recommendation import Recommendation
-from trilinea.workflows.eem.recipe import Data, Recipe
+from trilinea.workflows.eem.memory import Memory
+from trilinea.workflows.eem.recipe import Recipe
+from trilinea.workflows.eem.steps import Steps
+from trilinea.workflows.eem.steps import read_study as read_study
 
 _MAX_GROUPS = 12
 
@@ -96,24 +94,18 @@ class Results:
 
 def analyse(recipe: Recipe, source: Path, n_jobs: int) -> Results:
     """Run `recipe` on the folder or file `source`. Nothing is written."""
-    study = read_study(source, recipe.data)
-    _check_columns(recipe, study)
-    study = with_replicates(study, recipe.validation.replicates)
-    corrected = eem.correct(study, **recipe.correct.model_dump(exclude_unset=True))
-    indices = eem.indices(corrected, **recipe.indices.model_dump())
-    modelling = build_models(recipe, study, corrected, n_jobs) if recipe.model.fit else None
-    resolved = _resolve(recipe, source, corrected, modelling)
-    return Results(resolved, study, corrected, indices, eem.quality(corrected), modelling)
+    steps = Steps(recipe, source, n_jobs, Memory.current())
+    return gather(steps, with_model=recipe.model.fit)
 
 
-def read_study(source: Path, settings: Data) -> xr.Dataset:
-    """The study in a folder, or in one file."""
-    given = settings.model_dump(exclude={"folder"}, exclude_defaults=True)
-    if source.is_dir():
-        return load_study(source, **given)
-    if unused := sorted(given.keys() - {"hints", "exclude"}):
-        raise TrilineaError(f"[data] {listing(unused)} applies only to a folder, not {source.name}")
-    return exclude_samples(open_study(source, **settings.hints), settings.exclude)
+def gather(steps: Steps, *, with_model: bool) -> Results:
+    """Run whatever steps are still to do."""
+    study = steps.study()
+    _check_columns(steps.recipe, study)
+    corrected, indices = steps.corrected(), steps.indices()
+    modelling = _modelling(steps) if with_model else None
+    resolved = _resolve(steps.recipe, steps.source, corrected, modelling)
+    return Results(resolved, study, corrected, indices, steps.quality(), modelling)
 
 
 def _check_columns(recipe: Recipe, study: xr.Dataset) -> None:
@@ -137,33 +129,31 @@ def _check_columns(recipe: Recipe, study: xr.Dataset) -> None:
 def build_models(
     recipe: Recipe, study: xr.Dataset, corrected: xr.Dataset, n_jobs: int
 ) -> Modelling:
-    asked, checks = recipe.model, recipe.validation
-    ranks = asked.ranks
-    if asked.n_components:
-        ranks = [*(ranks or DEFAULT_RANKS[: corrected.sizes["sample"] - 1]), asked.n_components]
-    samples = Samples.of(corrected, asked.normalize)
-    sweep = validation.sweep(
-        samples,
-        ranks,
-        validate=checks.split_half,
-        n_jobs=n_jobs,
-        **checks.split_settings(),
-        **asked.parameters(),
-    )
-    choice = sweep.assess(asked.n_components) if asked.n_components else sweep.recommendation
+    """The models of a study that is already corrected."""
+    memory = Memory()
+    memory.keep(study, "study", recipe)
+    memory.keep(corrected, "corrected", recipe)
+    return _modelling(Steps(recipe, Path(), n_jobs, memory))
+
+
+def _modelling(steps: Steps) -> Modelling:
+    recipe, samples, sweep = steps.recipe, steps.samples(), steps.sweep()
+    asked, checks = recipe.model.n_components, recipe.validation
+    choice = sweep.assess(asked) if asked else sweep.recommendation
     model = sweep.models[choice.rank]
     if model.held_out_ is None:
         model.calibrate_limits(samples)
     if water := recipe.correct.absorbance_blank:  # which the corrected study no longer has
-        model.carried_["absorbance_blank"] = study["absorbance"].sel(sample=water, drop=True)
+        absorbance = steps.study()["absorbance"]
+        model.carried_["absorbance_blank"] = absorbance.sel(sample=water, drop=True)
     found = Modelling(samples, sweep, choice, describe_components(model))
     with suppress(TooFewSamples):  # the verdict already says so
         if checks.bootstrap:
-            found.bootstrap = validation.bootstrap(samples, model, checks.bootstrap)
+            found.bootstrap = steps.bootstrap(choice.rank)
         if checks.jackknife:
-            found.jackknife = validation.jackknife(samples, model)
+            found.jackknife = steps.jackknife(choice.rank)
     if checks.sensitivity:
-        found.sensitivity = validation.sensitivity(study, model)
+        found.sensitivity = steps.sensitivity(choice.rank)
     for name in recipe.output.standards:
         try:
             found.calibrations[name] = calibrate(samples, model, name)

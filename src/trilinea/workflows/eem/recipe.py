@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from trilinea.eem import IndexSettings
 from trilinea.eem.settings import Corrections
-from trilinea.models.fitting import MAX_COMPONENTS, MAX_STARTS
+from trilinea.limits import MAX_COMPONENTS, MAX_STARTS
 from trilinea.settings import Names, Settings, setting
 from trilinea.studies.settings import StudySettings
 from trilinea.validation.designs import SplitSettings

@@ -1,0 +1,148 @@
+"""The steps of an EEM run. Each asks for those before it, and runs only if it has to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import pandas as pd
+import xarray as xr
+
+from trilinea import eem, validation
+from trilinea.data.replicates import with_replicates
+from trilinea.errors import TrilineaError
+from trilinea.exchange import open_study
+from trilinea.models import Parafac
+from trilinea.models.samples import Samples
+from trilinea.settings import listing
+from trilinea.studies import exclude_samples, load_study, propose_table
+from trilinea.validation.ranks import DEFAULT_RANKS
+from trilinea.workflows.eem.memory import Memory
+from trilinea.workflows.eem.recipe import Data, Recipe
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def read_study(source: Path, settings: Data) -> xr.Dataset:
+    """The study in a folder, or in one file."""
+    given = settings.model_dump(exclude={"folder"}, exclude_defaults=True)
+    if source.is_dir():
+        return load_study(source, **given)
+    if unused := sorted(given.keys() - {"hints", "exclude"}):
+        raise TrilineaError(f"[data] {listing(unused)} applies only to a folder, not {source.name}")
+    return exclude_samples(open_study(source, **settings.hints), settings.exclude)
+
+
+def _step(method: Method) -> Method:
+    """Remember the outcome under the method's name, for which `memory` lists the settings."""
+
+    @wraps(method)
+    def remembered(steps: "Steps", *arguments: Any) -> Any:
+        outcome = steps.known(method.__name__, *arguments)
+        if outcome is None:
+            outcome = method(steps, *arguments)
+        steps.memory.keep(outcome, method.__name__, steps.recipe, *arguments)
+        return outcome
+
+    return cast(Method, remembered)
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A recipe at work on the folder or file `source`."""
+
+    recipe: Recipe
+    source: Path
+    n_jobs: int
+    memory: Memory
+
+    def known(self, step: str, *arguments: Any) -> Any:
+        """The outcome of a step if it need not run, and otherwise None."""
+        return self.memory.recall(step, self.recipe, *arguments)
+
+    @_step
+    def pairing(self) -> tuple[pd.DataFrame, list[str]]:
+        """A folder's sample table and the open questions, even if the study cannot be loaded."""
+        given = self.recipe.data.model_dump(exclude={"folder", "exclude"}, exclude_defaults=True)
+        return propose_table(self.source, **given)
+
+    @_step
+    def study(self) -> xr.Dataset:
+        """The data as read."""
+        study = read_study(self.source, self.recipe.data)
+        try:
+            return with_replicates(study, self.recipe.validation.replicates)
+        except TrilineaError:  # a misspelt column, which is reported together with any others
+            return study
+
+    @_step
+    def corrected(self) -> xr.Dataset:
+        """The data after all corrections."""
+        return eem.correct(self.study(), **self.recipe.correct.model_dump(exclude_unset=True))
+
+    @_step
+    def indices(self) -> pd.DataFrame:
+        """Fluorescence and absorbance indices."""
+        return eem.indices(self.corrected(), **self.recipe.indices.model_dump())
+
+    @_step
+    def quality(self) -> pd.DataFrame:
+        """Each sample's quality."""
+        return eem.quality(self.corrected())
+
+    @_step
+    def samples(self) -> Samples:
+        """The data as models see them."""
+        return Samples.of(self.corrected(), self.recipe.model.normalize)
+
+    @_step
+    def fit(self, rank: int) -> Parafac:
+        """The model that a sweep gives at one rank, without the wait for the other ranks."""
+        model = Parafac(rank, n_jobs=self.n_jobs, **self.recipe.model.parameters())
+        return model.fit_samples(self.samples())
+
+    @_step
+    def halves(self, rank: int) -> validation.SplitHalf:
+        """Likewise, its split-half analysis."""
+        settings = self.recipe.validation.split_settings()
+        return validation.split_half(self.samples(), self.fit(rank), **settings)
+
+    @_step
+    def sweep(self) -> validation.Sweep:
+        """The models of all ranks, and the evidence for each."""
+        asked, checks, samples = self.recipe.model, self.recipe.validation, self.samples()
+        ranks = asked.ranks
+        if asked.n_components:
+            ranks = [*(ranks or DEFAULT_RANKS[: len(samples.names) - 1]), asked.n_components]
+        sweep = validation.sweep(
+            samples,
+            ranks,
+            validate=checks.split_half,
+            n_jobs=self.n_jobs,
+            **checks.split_settings(),
+            **asked.parameters(),
+        )
+        for step, by_rank in [("fit", sweep.models), ("halves", sweep.split_halves)]:
+            for rank, outcome in by_rank.items():
+                self.memory.keep(outcome, step, self.recipe, rank)
+        # Naming the ranks that were tried, or choosing one of them, changes nothing.
+        named = asked.model_copy(update={"ranks": list(sweep.models)})
+        self.memory.keep(sweep, "sweep", self.recipe.model_copy(update={"model": named}))
+        return sweep
+
+    @_step
+    def bootstrap(self, rank: int) -> validation.Bootstrap:
+        """Error bars."""
+        model = self.sweep().models[rank]
+        return validation.bootstrap(self.samples(), model, self.recipe.validation.bootstrap)
+
+    @_step
+    def jackknife(self, rank: int) -> pd.DataFrame:
+        """How far each replicate group moves the model."""
+        return validation.jackknife(self.samples(), self.sweep().models[rank])
+
+    @_step
+    def sensitivity(self, rank: int) -> pd.DataFrame:
+        """How far other settings move the model."""
+        return validation.sensitivity(self.study(), self.sweep().models[rank])
