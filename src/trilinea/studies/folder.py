@@ -12,10 +12,11 @@ import numpy as np
 import xarray as xr
 
 from trilinea.errors import ReadError, TrilineaError
-from trilinea.readers import SUFFIXES, read
+from trilinea.readers import SUFFIXES
 from trilinea.settings import listing
 from trilinea.studies.entries import EEM_ROLES, Findings, Source, spoken
 from trilinea.studies.names import Patterns, as_number, fold, kind_of_name, role_of_folder
+from trilinea.studies.remembered import read
 from trilinea.studies.settings import StudySettings
 
 _RESULT_MARKS = {"summary.json", "recipe.toml"}

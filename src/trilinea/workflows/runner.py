@@ -4,6 +4,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from trilinea import parallel
 from trilinea.errors import TrilineaError
 from trilinea.workflows.recipe_file import RECIPE_NAME, read_recipe, recipe_text
 from trilinea.workflows.registry import workflow
@@ -16,6 +17,7 @@ def run(
     *,
     data: str | PathLike[str] | None = None,
     n_jobs: int = -1,
+    cluster: str | None = None,
 ) -> Any:
     """Take raw files to a validated model: read, correct, sweep the ranks, validate and report.
 
@@ -26,6 +28,7 @@ def run(
     out : the folder for the report and the other files. With None, nothing is written.
     data : the folder that the recipe's paths start from, if not the recipe's own.
     n_jobs : threads; -1 is one per core.
+    cluster : the address of a Dask scheduler, whose workers then do the fits.
 
     Returns
     -------
@@ -35,7 +38,8 @@ def run(
     steps = workflow(recipe.workflow)
     if out is not None:
         check_destination(Path(out), location, (RECIPE_NAME, SUMMARY, "report.html", *steps.files))
-    results = steps.analyse(recipe, location, n_jobs)
+    with parallel.cluster(cluster):
+        results = steps.analyse(recipe, location, n_jobs)
 
     def write(folder: Path) -> dict[str, Any]:
         (folder / RECIPE_NAME).write_text(recipe_text(results.recipe, resolved=True), "utf-8")

@@ -1,4 +1,4 @@
-"""Workers, seeds and progress."""
+"""Work in parallel, with its seeds and its progress."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +16,7 @@ Seed = int | np.random.RandomState | np.random.Generator | None
 Listener = Callable[[str, int, int], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
 
 
 @contextmanager
@@ -41,8 +42,12 @@ def each(
     n_jobs: int | None = 1,
     task: str | None = None,
 ) -> list[Outcome]:
-    """`function` of each item, in order, on threads unless joblib is configured otherwise."""
+    """`function` of each item, in order, on threads or, within `cluster`, on its workers.
+
+    Data belong in `function`, as a closure, and `items` should be small.
+    """
     announce(task, 0, len(items))
+    n_jobs = -1 if on_cluster.get() else n_jobs
     if len(items) < 2 or joblib.effective_n_jobs(n_jobs) == 1:
         return _collect(map(function, items), task, len(items))
     # BLAS threads inside our own would only fight them for the cores.

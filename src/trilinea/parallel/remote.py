@@ -1,0 +1,37 @@
+"""The one option that moves parallel work to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+import joblib
+
+from trilinea.errors import TrilineaError
+from trilinea.parallel.local import on_cluster
+
+
+@contextmanager
+def cluster(address: str | None, timeout: float = 30) -> Iterator[None]:
+    """Run starts, splits, bootstraps and scikit-learn's searches on a Dask cluster.
+
+    Every worker is used, whatever `n_jobs` says, and the results are those of threads. Large
+    arrays go to each worker once. The work of a worker that dies is done again by another.
+
+    Parameters
+    ----------
+    address : of the scheduler, such as "tcp://127.0.0.1:8786". With None, work stays here.
+    timeout : seconds to wait for the scheduler, and for its first worker.
+    """
+    if address is None:
+        yield
+        return
+    if find_spec("distributed") is None:
+        raise TrilineaError('a cluster needs Dask: pip install "trilinea[cluster]"')
+    from trilinea.parallel.dask_backend import connected
+
+    with connected(address, timeout) as backend, joblib.parallel_config(backend, n_jobs=-1):
+        token = on_cluster.set(True)
+        try:
+            yield
+        finally:
+            on_cluster.reset(token)
