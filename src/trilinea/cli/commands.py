@@ -68,6 +68,7 @@ def run(
     out: Path = Path("trilinea-results"),
     data: Path | None = None,
     jobs: int = -1,
+    cluster: str | None = None,
 ) -> None:
     """Read, correct, fit and validate a study, and write a report.
 
@@ -82,11 +83,13 @@ def run(
         The folder that the recipe's paths start from, if not the recipe's own.
     jobs
         How many cores to use; -1 is all.
+    cluster
+        The address of a Dask scheduler, whose workers then do the fitting.
     """
     with progress_bars():
         from trilinea import workflows
 
-        results = workflows.run(source, out, data=data, n_jobs=jobs)
+        results = workflows.run(source, out, data=data, n_jobs=jobs, cluster=cluster)
     _tell(results)
 
 
@@ -163,7 +166,7 @@ def workbench(
     folder
         The folder of raw files, or a recipe. Default: choose on the page.
     out
-        Folder for the recipe and the results.
+        Where each study gets a folder for its recipe and results. Default: trilinea-app.
     port
         The port to listen on. Default: any free one.
     no_browser

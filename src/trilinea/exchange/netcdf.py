@@ -15,6 +15,7 @@ from trilinea.errors import ReadError, TrilineaError
 from trilinea.exchange import tagged_json
 from trilinea.exchange.atomic import replacing
 from trilinea.exchange.reading import reading
+from trilinea.exchange.sizes import check_hdf5
 from trilinea.exchange.storable import MODULES, is_storable
 from trilinea.exchange.stored_state import LAID_OUT, dataset_to_state, state_to_dataset
 
@@ -70,6 +71,7 @@ def save(thing: Any, path: str | PathLike[str]) -> None:
 def load(path: str | PathLike[str]) -> Any:
     """Read what `save` wrote: a dataset, a labelled array or a fitted model."""
     with reading(path, "a netCDF file that Trilinea saved"):
+        check_hdf5(path)
         stored = xr.load_dataset(path, engine="h5netcdf", decode_timedelta=False)
         version, kind, writer = (
             stored.attrs.pop(f"trilinea_{key}", None) for key in ("format", "type", "version")

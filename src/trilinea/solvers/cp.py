@@ -60,9 +60,10 @@ class Engine:
         """Search from every start, then finish each solution that could still win."""
         compression = Compression(observed, self.rank)
         generators = parallel.generators(seed, n_starts)
+        stand_in = compression.target  # only this need travel to a cluster's workers
 
         def search(indices: ndarray) -> list[Outcome]:
-            alternation = Alternation(compression.target, self.constraints, self._fixed_flags())
+            alternation = Alternation(stand_in, self.constraints, self._fixed_flags())
             return [
                 self._search(alternation, generators[i], None if i else first_start)
                 for i in indices

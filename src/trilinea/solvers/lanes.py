@@ -10,6 +10,7 @@ whose rows hold a whole number of lanes.
 
 import math
 import operator
+import os
 import zlib
 from collections.abc import Callable
 from functools import partial
@@ -26,7 +27,8 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 _ASKED_FOR = vars(numba.config)["CPU_FEATURES"]
 _FEATURES = codegen.get_host_cpu_features() if _ASKED_FOR is None else _ASKED_FOR
 # Two registers' worth, so that one hides the other's latency.
-WIDTH = 16 if "+avx512f" in _FEATURES else 8
+# The workers of a cluster are told the client's width, for which its arrays are padded.
+WIDTH = int(os.environ.setdefault("TRILINEA_LANES", "16" if "+avx512f" in _FEATURES else "8"))
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
 
@@ -34,7 +36,7 @@ _SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent
 def kernel(function: Callable[..., Any], **options: bool) -> Any:
     """Compile `function` on first use. It releases the GIL, and may not allocate."""
     # Numba's cache notices edits to a kernel's own file only, not to the kernels that it calls.
-    function.__qualname__ += f"_{_SOURCES:x}"
+    function.__qualname__ += f"_{WIDTH}_{_SOURCES:x}"
     compile_with = partial(
         numba.njit, nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options
     )
