@@ -1,0 +1,9 @@
+"""Putting batches and chromatograms on a common time axis."""
+
+from trilinea.alignment.aligner import Aligner
+from trilinea.alignment.batches import as_batches
+from trilinea.alignment.correlation import cow
+from trilinea.alignment.dynamic import dtw
+from trilinea.alignment.signals import Warping
+
+__all__ = ["Aligner", "Warping", "as_batches", "cow", "dtw"]

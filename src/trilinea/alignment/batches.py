@@ -1,0 +1,174 @@
+"""Batches of unequal length as one labelled array."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.errors import TrilineaError
+from trilinea.settings import did_you_mean, listing
+
+# Instruments print the same wavelength differently.
+_SAME_NM = 0.01
+
+
+def as_batches(batches: Any, variables: Sequence[Any] | np.ndarray | None = None) -> xr.DataArray:
+    """Batches in the form that `read_batches` gives.
+
+    Parameters
+    ----------
+    batches
+        Batch x time x variable, padded with NaN; a list or dict of time x variable matrices or
+        tables; or one such matrix. The times are a DataArray's coordinate `elapsed` or else its
+        `time`, a table's index of timestamps, or else the row numbers.
+    variables
+        The variables to keep, in order. Labelled batches are matched to them by name.
+
+    Returns
+    -------
+    xarray.DataArray
+        With the coordinates `elapsed` (batch, time), `length` and `duration`.
+    """
+    array = _labelled(batches)
+    if not array.size:
+        raise TrilineaError(f"the batches are empty: their shape is {array.shape}")
+    if variables is not None:
+        array = with_variables(array, variables)
+    values, (count, rows, width) = as_floats(array.values, "the batches"), array.shape
+    names = array["batch"].values if "batch" in array.coords else np.arange(1, count + 1)
+    clock = array["elapsed"] if "elapsed" in array.coords else array["time"]
+    elapsed, units = _numeric(per_row(clock, array))
+    used = ~np.isnan(elapsed)
+    if "elapsed" not in array.coords:
+        used &= ~np.isnan(values).all(axis=2)
+        elapsed, units = elapsed - elapsed[:, :1], units if "time" in array.coords else "sample"
+    if (empty := ~used.any(axis=1)).any():
+        raise TrilineaError(f"batch {listing(names[empty])} has no values; leave it out")
+    lengths = rows - used[:, ::-1].argmax(axis=1)
+    inside = np.arange(rows) < lengths[:, None]
+    for batch, row in np.argwhere(inside[:, 1:] & ~(np.diff(elapsed) > 0))[:1]:
+        raise TrilineaError(
+            f"time runs backwards or stands still in batch {names[batch]}: row {row + 2} is at "
+            f"{elapsed[batch, row + 1]:g}, after {elapsed[batch, row]:g}. Sort or correct its rows"
+        )
+    kind = array.dims[2]
+    return array.copy(deep=False, data=values).assign_coords(
+        {
+            "batch": names,
+            kind: array[kind].variable if kind in array.coords else np.arange(width),
+            "elapsed": (("batch", "time"), np.where(inside, elapsed, np.nan), {"units": units}),
+            "length": ("batch", lengths),
+            "duration": ("batch", elapsed[range(count), lengths - 1] - elapsed[:, 0]),
+        }
+    )
+
+
+def per_row(coordinate: xr.DataArray, batches: xr.DataArray) -> xr.Variable:
+    """A coordinate on `time`, or on `batch` and `time`, as batch x time."""
+    return coordinate.variable.set_dims({dim: batches.sizes[dim] for dim in ("batch", "time")})
+
+
+def as_floats(values: Any, what: str) -> np.ndarray:
+    """`values` as an array of finite numbers and NaN."""
+    try:
+        array = np.asarray(values, float)
+    except (TypeError, ValueError) as error:
+        raise TrilineaError(f"{what} must be a regular array of numbers ({error})") from None
+    if np.isinf(array).any():
+        raise TrilineaError(f"there are infinite values in {what}; make them NaN")
+    return array
+
+
+def with_variables(array: xr.DataArray, wanted: Sequence[Any] | np.ndarray) -> xr.DataArray:
+    """`array` with `wanted` along its last dimension: by name, if both sides have names."""
+    kind, wanted = array.dims[-1], np.asarray(wanted)
+    if _unnamed(array[kind].values) or _unnamed(wanted):
+        if array.sizes[kind] != len(wanted):
+            raise TrilineaError(f"expected {len(wanted)} variables, got {array.sizes[kind]}")
+        return array.assign_coords({kind: wanted})
+    if np.array_equal(array[kind].values, wanted):
+        return array
+    places = [position(array[kind].values, name, "variable") for name in wanted.tolist()]
+    return array.isel({kind: places}).assign_coords({kind: wanted})
+
+
+def position(labels: np.ndarray, name: Any, what: str) -> int:
+    """Where `name` is among `labels`, in any letter case or to the nearest wavelength."""
+    texts = [str(label) for label in labels]
+    if str(name) in texts:
+        return texts.index(str(name))
+    if labels.dtype.kind in "fiu":
+        close = np.abs(labels - pd.to_numeric(name, errors="coerce")) <= _SAME_NM
+    else:
+        close = np.array([text.casefold() == str(name).casefold() for text in texts])
+    if close.sum() != 1:
+        raise TrilineaError(
+            f"there is no {what} {name!r}{did_you_mean(str(name), texts)}; was it renamed? "
+            f"There are: {listing(texts, 12)}"
+        )
+    return int(close.argmax())
+
+
+def _unnamed(labels: np.ndarray) -> bool:
+    return labels.dtype.kind in "iu" and np.array_equal(labels, np.arange(len(labels)))
+
+
+def _numeric(clock: xr.Variable) -> tuple[np.ndarray, str]:
+    if clock.dtype.kind in "mM":
+        return (clock.values - clock.values[:, :1]) / np.timedelta64(1, "m"), "min"
+    return as_floats(clock.values, "the times"), clock.attrs.get("units", "")
+
+
+def _labelled(batches: Any) -> xr.DataArray:
+    """A DataArray of batch x time x variable, with whatever labels `batches` has."""
+    if isinstance(batches, dict):
+        return _stacked(list(batches.values())).assign_coords(batch=list(batches))
+    if isinstance(batches, pd.DataFrame):
+        return _stacked([batches])
+    if isinstance(batches, list | tuple) and batches and np.ndim(batches[0]) == 2:
+        return _stacked(batches)
+    array = batches
+    if not isinstance(array, xr.DataArray):
+        array = xr.DataArray(as_floats(batches, "the batches"))
+    if array.ndim == 2:
+        array = array.expand_dims("batch")
+    if array.ndim != 3:
+        raise TrilineaError(f"batches must be batch x time x variable, got the shape {array.shape}")
+    others = [dim for dim in array.dims if dim not in ("batch", "time")]
+    roles = {others.pop(0): role for role in ("batch", "time") if role not in array.dims}
+    if others != ["wavelength"] and others != ["variable"]:
+        roles[others[0]] = "variable"
+    return (array.rename(roles) if roles else array).transpose("batch", "time", ...)
+
+
+def _stacked(matrices: Sequence[Any]) -> xr.DataArray:
+    parts = [_one_batch(matrix) for matrix in matrices]
+    if not parts:
+        raise TrilineaError("there are no batches")
+    kind, rows = parts[0].dims[2], max(part.sizes["time"] for part in parts)
+    labels = parts[0][kind].values
+    values = np.full((len(parts), rows, len(labels)), np.nan)
+    elapsed, phases = np.full((len(parts), rows), np.nan), np.full((len(parts), rows), "", object)
+    for at, part in enumerate(parts):
+        used = at, slice(part.sizes["time"])
+        values[used], elapsed[used] = with_variables(part, labels).values[0], part["elapsed"][0]
+        phases[used] = part["phase"].values.ravel() if "phase" in part.coords else ""
+    coords = {kind: labels, "elapsed": (("batch", "time"), elapsed, parts[0]["elapsed"].attrs)}
+    if all("batch" in getattr(matrix, "coords", ()) for matrix in matrices):
+        coords["batch"] = [part["batch"].item() for part in parts]
+    if phases.any():
+        coords["phase"] = (("batch", "time"), phases)
+    return xr.DataArray(values, coords, ("batch", "time", kind))
+
+
+def _one_batch(matrix: Any) -> xr.DataArray:
+    if isinstance(matrix, pd.DataFrame):
+        coords = {"variable": matrix.columns.to_numpy()}
+        if matrix.index.dtype.kind in "fmM":
+            coords["time"] = matrix.index.values
+        matrix = xr.DataArray(matrix.to_numpy(), coords, ("time", "variable"))
+    if np.ndim(matrix) != 2:
+        raise TrilineaError(f"a batch must be time x variable, got the shape {np.shape(matrix)}")
+    return as_batches(matrix if isinstance(matrix, xr.DataArray) else np.asarray(matrix))
