@@ -7,7 +7,7 @@ from importlib import import_module
 
 # The module that each name is imported from, when a file asks for it.
 _HOMES = {
-    "trilinea.alignment": ("Aligner",),
+    "trilinea.alignment": ("Aligner", "Warping"),
     "trilinea.multiway": (
         "CenterScale",
         "MultiblockPCA",

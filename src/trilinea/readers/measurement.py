@@ -116,7 +116,7 @@ def _read_workbook(sheets: dict[str, Rows], name: str, hints: Hints) -> Scan:
 def _read_folder(folder: Path, hints: Hints) -> Scan:
     files = [
         path
-        for path in sorted(folder.iterdir(), key=_natural_order)
+        for path in sorted(folder.iterdir(), key=natural_order)
         if path.suffix.lower() in SUFFIXES and not path.name.startswith((".", "~$"))
     ]
     if len(files) < 2:
@@ -146,6 +146,6 @@ def _read_folder(folder: Path, hints: Hints) -> Scan:
     return replace(scan, attrs=attrs | {"kind": "eem"}, notes=scan.notes + notes)
 
 
-def _natural_order(path: Path) -> str:
+def natural_order(path: Path) -> str:
     """A key that puts scan2 before scan10."""
     return re.sub(r"\d+", lambda digits: digits[0].zfill(12), path.name.casefold())

@@ -48,7 +48,7 @@ def read_table(path: str | PathLike[str], sheet: str | int | None = None) -> pd.
             delimiter, rows = "", next(tables, next(filter(None, sheets), {}))
         if not rows:
             raise Refusal("It holds no table. Give it a row of names, then a row for each sample.")
-        table = _to_frame(rows, delimiter)
+        table = to_frame(rows, delimiter)
     if delimiter == ";":
         table.attrs["decimal"] = ","
     return table
@@ -91,7 +91,7 @@ def _agreement(rows: NumberedRows) -> int:
     return max(lengths.values(), default=0)
 
 
-def _header_line(rows: NumberedRows) -> int:
+def find_header(rows: NumberedRows) -> int:
     """The first line that spans the table, as titles and remarks above it are narrower."""
     filled = {line: [at for at, cell in enumerate(row) if cell] for line, row in rows.items()}
     uses = Counter(at for columns in filled.values() for at in columns)
@@ -112,8 +112,8 @@ def _header_line(rows: NumberedRows) -> int:
     return wide[0]
 
 
-def _to_frame(rows: NumberedRows, delimiter: str) -> pd.DataFrame:
-    header_line = _header_line(rows)
+def to_frame(rows: NumberedRows, delimiter: str) -> pd.DataFrame:
+    header_line = find_header(rows)
     header = rows[header_line]
     body = {line: row for line, row in rows.items() if line > header_line and row != header}
     for line, row in body.items():
