@@ -1,0 +1,210 @@
+"""Tucker models as arrays: fitting them, and rotating their cores.
+
+A mode that is not reduced has None for its rank and for its factor.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.multiway.linear import (
+    State,
+    descend,
+    nearest_orthogonal,
+    principal_axes,
+    roughly_filled,
+    solve,
+    upward,
+)
+from trilinea.solvers.algebra import leading_directions, unfold
+
+Ranks = Sequence[int | None]
+Factors = list[Any]
+# Up to this size, exact axes cost less than approximate ones.
+_EXACT_START = 64
+_ROTATION_STARTS = 8
+
+
+class Fit(NamedTuple):
+    """A Tucker model, and how its iteration ended. `loss` is a share of the sum of squares."""
+
+    core: ndarray
+    factors: Factors
+    loss: float
+    iterations: int
+    converged: bool
+
+
+def times(array: ndarray, matrix: ndarray, mode: int) -> ndarray:
+    """`mode_product`, with no copy of `array`, and a contiguous result."""
+    shape = array.shape
+    if mode == len(shape) - 1:
+        product = array.reshape(-1, shape[mode]) @ matrix.T
+    else:
+        product = matrix @ array.reshape(math.prod(shape[:mode]), shape[mode], -1)
+    return product.reshape(*shape[:mode], -1, *shape[mode + 1 :])
+
+
+def expand(core: ndarray, factors: Factors) -> ndarray:
+    """The array that a core and its factors describe."""
+    for mode in range(len(factors) - 1, -1, -1):
+        core = core if factors[mode] is None else times(core, factors[mode], mode)
+    return core
+
+
+def contract(array: ndarray, factors: Factors, skip: int | None = None) -> ndarray:
+    """The array times the transpose of every factor but one."""
+    for mode, factor in enumerate(factors):
+        array = array if factor is None or mode == skip else times(array, factor.T, mode)
+    return array
+
+
+def truncated_start(array: ndarray, ranks: Ranks) -> Factors:
+    """Each mode's leading axes, in what is left by a generous cut of the modes before."""
+    factors: Factors = [None] * array.ndim
+    for mode, rank in enumerate(ranks):
+        if rank:
+            matrix = unfold(array, mode)
+            count = min(rank + 4, *matrix.shape)
+            if min(matrix.shape) <= _EXACT_START:
+                axes = principal_axes(matrix, max(count, rank))
+            else:
+                axes = leading_directions(matrix, count)[0].T
+            factors[mode], array = axes[:, :rank], times(array, axes.T, mode)
+    return factors
+
+
+def orthogonal_sweep(array: ndarray, factors: Factors) -> ndarray:
+    """Replace each factor by the best for the others, the samples' last, and return the core."""
+    inner = array if factors[0] is None else times(array, factors[0].T, 0)
+    for mode in range(1, array.ndim):
+        if factors[mode] is not None:
+            rest = contract(inner, [None] * (mode + 1) + factors[mode + 1 :])
+            factors[mode] = principal_axes(unfold(rest, mode), factors[mode].shape[1])
+            inner = times(inner, factors[mode].T, mode)
+    if factors[0] is None:
+        return inner
+    rest = contract(array, factors, 0)
+    factors[0] = principal_axes(rest.reshape(len(rest), -1), factors[0].shape[1])
+    return times(rest, factors[0].T, 0)
+
+
+def fit_orthogonal(
+    values: ndarray,
+    gaps: ndarray | None,
+    ranks: Ranks,
+    start: Factors | None,
+    tol: float,
+    max_iter: int,
+) -> Fit:
+    """Higher-order orthogonal iteration. Gaps are filled from the model as it improves."""
+    array = values if gaps is None else roughly_filled(values, gaps)
+    factors = list(start or truncated_start(array, ranks))
+    cells, flat = np.flatnonzero([] if gaps is None else gaps), array.reshape(-1)
+    observed = np.vdot(array, array) - flat[cells] @ flat[cells]
+
+    def step(state: State) -> tuple[State, float]:
+        fill = state[0]
+        if cells.size:
+            flat[cells] = fill
+        core = orthogonal_sweep(array, factors)
+        better = expand(core, factors).reshape(-1)[cells] if cells.size else fill
+        left = observed + fill @ fill - np.vdot(core, core) - (fill - better) @ (fill - better)
+        return [better], left / observed
+
+    ending = descend(step, [flat[cells]], tol, max_iter)
+    step(ending.state)
+    return Fit(contract(array, factors), factors, *ending[1:])
+
+
+def fit_nonnegative(
+    values: ndarray, gaps: ndarray | None, ranks: Ranks, start: Factors, tol: float, max_iter: int
+) -> Fit:
+    """Alternating non-negative least squares for each factor, and then for the core."""
+    array = values if gaps is None else roughly_filled(values, gaps)
+    observed = np.nansum(values**2)
+    modes = [mode for mode, rank in enumerate(ranks) if rank]
+    last = range(-len(modes), 0)
+
+    def best_core(factors: Factors, near: ndarray | None) -> tuple[ndarray, float]:
+        gram = reduce(np.kron, [factors[mode].T @ factors[mode] for mode in modes])
+        rhs = np.moveaxis(contract(array, factors), modes, last)
+        flat = rhs.reshape(-1, len(gram))
+        near = near if near is None else np.moveaxis(near, modes, last).reshape(flat.shape)
+        core = solve(gram, flat, True, near)
+        return np.moveaxis(core.reshape(rhs.shape), last, modes), np.vdot(core, flat)
+
+    def step(state: State) -> tuple[State, float]:
+        core, *reduced = (part.clip(0) for part in state)
+        factors = _by_mode(reduced, modes, len(ranks))
+        if gaps is not None:
+            np.copyto(array, expand(core, factors), where=gaps)
+        for mode in modes[::-1]:
+            grams = [None if f is None else f.T @ f for f in factors]
+            slabs = unfold(core, mode).T
+            gram = unfold(contract(core, grams, mode), mode) @ slabs
+            factor = solve(
+                gram, unfold(contract(array, factors, mode), mode) @ slabs, True, factors[mode]
+            )
+            norms = np.linalg.norm(factor, axis=0)
+            # An unused column keeps its shape, so that the core can take it up again.
+            factors[mode] = np.where(
+                norms > 0, factor / np.where(norms > 0, norms, 1), factors[mode]
+            )
+            core = times(core, np.diag(norms), mode)
+        core, gain = best_core(factors, core)
+        left = np.vdot(array, array) - gain
+        if gaps is not None:
+            left -= np.sum((expand(core, factors) - array)[gaps] ** 2)
+        return [core, *(factors[mode] for mode in modes)], left / observed
+
+    # A full core to start from, as the best one for random factors is mostly zeros.
+    core = best_core(start, None)[0]
+    state = [core + 0.1 * core.mean(), *(start[mode] for mode in modes)]
+    ending = descend(step, state, tol, max_iter)
+    return Fit(ending.state[0], _by_mode(ending.state[1:], modes, len(ranks)), *ending[1:])
+
+
+def simplest(core: ndarray, factors: Factors) -> tuple[ndarray, Factors]:
+    """Rotate so that a few core elements hold most of the variance; the fit does not change.
+
+    The sum of the elements' fourth powers is maximised, and with it the variance of their squares.
+    """
+    unit, rng = core / np.linalg.norm(core), np.random.default_rng(0)
+    modes = [mode for mode, factor in enumerate(factors) if factor is not None]
+
+    def step(turns: State) -> tuple[State, float]:
+        turns = [nearest_orthogonal(turn) for turn in turns]
+        turned = contract(unit, _by_mode(turns, modes, core.ndim))
+        for index, mode in enumerate(modes):
+            slabs = unfold(turned, mode)
+            turn = nearest_orthogonal(slabs @ slabs.T**3)
+            turned, turns[index] = times(turned, turn.T, mode), turns[index] @ turn
+        return turns, 1 - np.sum(turned**4)
+
+    sizes = [core.shape[mode] for mode in modes]
+    starts = [[rng.standard_normal((n, n)) for n in sizes] for _ in range(_ROTATION_STARTS)]
+    endings = [descend(step, start, 1e-12, 300) for start in [list(map(np.eye, sizes)), *starts]]
+    turns = _by_mode(min(endings, key=lambda ending: ending.loss).state, modes, core.ndim)
+    turned = [None if f is None else f @ turn for f, turn in zip(factors, turns, strict=True)]
+    return contract(core, turns), turned
+
+
+def _by_mode(matrices: Sequence[ndarray], modes: list[int], ways: int) -> Factors:
+    return [matrices[modes.index(mode)] if mode in modes else None for mode in range(ways)]
+
+
+def tidied(core: ndarray, factors: Factors) -> tuple[ndarray, Factors]:
+    """The same model, with each mode's components pointing upwards and in order of size."""
+    factors = list(factors)
+    for mode, factor in enumerate(factors):
+        if factor is not None:
+            others = tuple(m for m in range(core.ndim) if m != mode)
+            order = np.argsort(-(core * core).sum(others), kind="stable")
+            turn = np.diag(upward(factor))[:, order]
+            core, factors[mode] = times(core, turn.T, mode), factor @ turn
+    return core, factors

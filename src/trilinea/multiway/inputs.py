@@ -1,0 +1,165 @@
+"""Users' arrays, responses and settings, checked and in plain form."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea.errors import TrilineaError
+from trilinea.limits import check_count
+from trilinea.models.samples import as_labelled
+from trilinea.models.scoring import _on_axis
+from trilinea.settings import listing
+
+Axes = dict[str, ndarray]
+"""The labels of every mode, by its name; the samples come first."""
+
+
+def unpack(data: Any, least_ways: int = 3, like: Axes | None = None) -> tuple[ndarray, Axes]:
+    """The numbers, with the samples first, and their labels. The numbers may be `data` itself.
+
+    With `like`, the axes of a model, labelled data are put in the model's order.
+    """
+    if isinstance(data, xr.Dataset):
+        data = as_labelled(data)[0]
+    elif isinstance(data, pd.DataFrame):
+        columns = data.columns.to_flat_index()
+        names = columns if columns.dtype.kind in "if" else columns.map(str)
+        data = xr.DataArray(
+            _floats(data), {"sample": data.index.to_flat_index().to_numpy()}, ("sample", "variable")
+        )
+        data = data.assign_coords(variable=names.to_numpy())
+    if isinstance(data, xr.DataArray):
+        data = data.transpose("sample", ...) if "sample" in data.dims else data
+        data = _ordered_like(data, like) if like else data
+        values, axes = _floats(data.values), {str(dim): _labels(data[dim]) for dim in data.dims}
+    else:
+        values = _floats(data)
+        axes = {f"mode_{m}" if m else "sample": np.arange(n) for m, n in enumerate(values.shape)}
+    if like and values.shape[1:] != (shape := shape_of(like)[1:]):
+        raise TrilineaError(
+            f"the model is of samples of shape {shape}, but these have {values.shape[1:]}"
+        )
+    if values.ndim < least_ways or not values.size:
+        raise TrilineaError(
+            f"expected an array of {least_ways} or more ways with the samples first, got shape"
+            f" {values.shape}"
+        )
+    return values, axes
+
+
+def shape_of(axes: Axes) -> tuple[int, ...]:
+    """The length of every mode."""
+    return tuple(map(len, axes.values()))
+
+
+def sample_index(axes: Axes) -> pd.Index:
+    """The samples' labels, for a table."""
+    name, labels = next(iter(axes.items()))
+    return pd.Index(labels, name=name)
+
+
+def _floats(data: Any) -> ndarray:
+    try:
+        if np.iscomplexobj(data):
+            raise TypeError("they are complex")
+        if np.ma.isMaskedArray(data):
+            data = data.astype(float).filled(np.nan)
+        return np.asarray(data, float, order="C")
+    except (TypeError, ValueError) as error:
+        raise TrilineaError(f"expected an array of real numbers: {error}") from None
+
+
+def _labels(axis: xr.DataArray) -> ndarray:
+    return axis.values if axis.dtype.kind in "biufUM" else np.array(list(map(str, axis.values)))
+
+
+def _ordered_like(data: xr.DataArray, like: Axes) -> xr.DataArray:
+    first, *dims = like
+    if set(data.dims) == set(dims):
+        data = data.expand_dims(first)
+    if data.ndim != len(like) or not set(dims) <= set(data.dims):
+        return data
+    data = data.transpose(..., *dims)
+    for dim in dims:
+        data = _on_axis(data, dim, like[dim]) if dim in data.coords else data
+    return data
+
+
+def find_gaps(values: ndarray) -> ndarray | None:
+    """Which cells are missing; None if none is. Infinite values are refused."""
+    if np.isfinite(np.vdot(values, values)):
+        return None
+    if np.isinf(values).any() or not (gaps := np.isnan(values)).any():
+        raise TrilineaError("the data hold infinite values; mark unusable cells as NaN")
+    return gaps
+
+
+def gaps_for_fit(values: ndarray, axes: Axes, modes: Sequence[int] | None = None) -> ndarray | None:
+    """`find_gaps`, refusing data of zeros, and slabs with no data in `modes` (by default all)."""
+    gaps = find_gaps(values)
+    if gaps is not None:
+        for mode, (dim, labels) in enumerate(axes.items()):
+            if modes is None or mode in modes:
+                empty = gaps.all(axis=tuple(m for m in range(gaps.ndim) if m != mode))
+                if empty.any():
+                    raise TrilineaError(
+                        f"no cell is observed at {dim} {listing(labels[empty].tolist())}; leave"
+                        f" {'them' if empty.sum() > 1 else 'it'} out"
+                    )
+    if not (np.vdot(values, values) if gaps is None else values[~gaps].any()):
+        raise TrilineaError("the data hold nothing but zeros and gaps")
+    return gaps
+
+
+def responses(y: Any, axes: Axes) -> tuple[ndarray, list[str]]:
+    """`y` in the order of the samples, and its names. If both are labelled, the labels decide."""
+    if y is None:
+        raise TrilineaError("a regression needs the responses y, a row per sample")
+    samples = sample_index(axes)
+    if isinstance(y, xr.DataArray) and y.ndim in (1, 2):
+        y = (y.transpose(samples.name, ...) if samples.name in y.dims else y).to_pandas()
+    names = None
+    if isinstance(y, pd.Series | pd.DataFrame):
+        names = list(map(str, y.columns)) if y.ndim == 2 else [str(y.name or "y")]
+        numbered = pd.RangeIndex(len(samples))
+        if not (samples.equals(y.index) or numbered.equals(samples) or numbered.equals(y.index)):
+            own, wanted = y.index.to_flat_index().map(str), samples.map(str)
+            if own.has_duplicates:
+                raise TrilineaError(
+                    f"y has several rows for {listing(own[own.duplicated()].unique())}"
+                )
+            if len(absent := wanted.difference(own)):
+                raise TrilineaError(f"y has no row for {listing(absent)}")
+            y = y.iloc[own.get_indexer(wanted)]
+    values = _floats(y)
+    if values.ndim not in (1, 2) or len(values) != len(samples) or not values.size:
+        raise TrilineaError(
+            f"y needs a row for each of the {len(samples)} samples, got shape {values.shape}"
+        )
+    if not np.isfinite(values).all():
+        unknown = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
+        raise TrilineaError(
+            f"y is missing or infinite for sample {listing(samples[unknown])}; fit without those,"
+            " and predict them"
+        )
+    count = values[0].size
+    return values, names or ([f"y{n + 1}" for n in range(count)] if count > 1 else ["y"])
+
+
+def stopping(model: Any) -> tuple[float, int]:
+    """A model's `tol` and `max_iter`."""
+    if not isinstance(model.tol, Real) or not 0 <= float(model.tol) < 1:
+        raise TrilineaError(f"tol must be at least 0 and less than 1, got {model.tol!r}")
+    return float(model.tol), check_count("max_iter", model.max_iter)
+
+
+def is_nonnegative(constraints: Any) -> bool:
+    """For models that know just the one constraint."""
+    if isinstance(constraints, Mapping | list) or constraints not in (None, "none", "nonnegative"):
+        raise TrilineaError(f"constraints must be 'nonnegative' or None, got {constraints!r}")
+    return bool(constraints == "nonnegative")

@@ -1,0 +1,204 @@
+"""Multilinear partial least squares."""
+
+from typing import Any, Self
+
+import numpy as np
+import xarray as xr
+from numpy import ndarray
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from trilinea.errors import TrilineaError
+from trilinea.limits import check_count
+from trilinea.multiway import covariance, inputs
+from trilinea.multiway.base import (
+    ScoreModel,
+    cell_axes,
+    root_mean_squares,
+    squares_left,
+    with_components,
+)
+from trilinea.multiway.cores import contract
+from trilinea.multiway.inputs import Axes
+from trilinea.multiway.linear import column_means
+
+
+class PartialLeastSquares(RegressorMixin, ScoreModel):
+    """PLS on unfolded blocks. A subclass says how data become rows."""
+
+    n_components: int
+    scale_y: bool
+
+    def _rows(self, X: Any) -> tuple[ndarray, Axes]:
+        """New samples as rows, and their labels."""
+        raise NotImplementedError
+
+    def _fit_rows(
+        self, rows: ndarray, has_gaps: bool, y: Any, shapes: covariance.Shapes
+    ) -> covariance.Components:
+        y, self.y_names_ = inputs.responses(y, self.axes_)
+        if len(rows) < 2:
+            raise TrilineaError("a regression needs two or more samples")
+        self.mean_ = column_means(rows)[0] if has_gaps else rows.mean(axis=0)
+        known = ~np.isnan(self.mean_)
+        cells = int(known.sum())
+        why = f" for {len(rows)} samples of {cells} cells"
+        count = check_count("n_components" + why, self.n_components, min(len(rows) - 1, cells))
+        self.y_mean_ = np.asarray(y.mean(axis=0))
+        y = (y - self.y_mean_).reshape(len(y), -1) * (np.ptp(y, axis=0) > 0)
+        spreads = np.sqrt(np.vecdot(y, y, axis=0))
+        units = np.where(spreads > 0, spreads, 1) if self.scale_y else 1.0
+
+        centred = self._centred(rows)
+        if has_gaps and np.isnan(centred).any():
+            found, shift, self.ridge_ = covariance.extract_with_gaps(
+                centred, y / units, shapes, count
+            )
+            self.mean_ += shift
+            centred -= shift
+            squares = squares_left(centred, found.scores.T, found.loadings)
+            squares[2] -= len(known) - cells
+        else:
+            found = covariance.extract(centred, y / units, shapes, count)
+            totals = np.vecdot(centred, centred)
+            kept = np.vecdot(
+                (found.loadings @ found.loadings.T) @ found.scores, found.scores, axis=0
+            )
+            crossed = np.vecdot(found.loadings @ centred.T, found.scores, axis=0)
+            left = (totals - 2 * crossed + kept).clip(0)
+            squares = np.array([totals, left, np.full(len(rows), cells)])
+            self.ridge_ = covariance.ridge_of(totals.sum(), found.loadings, cells)
+        self.sizes_, self.residuals_ = root_mean_squares(squares)
+        self.sum_of_squares_, self.sse_, _ = squares.sum(axis=1).tolist()
+        self.rotations_, self.x_loadings_ = found.rotations, found.loadings
+        self.y_loadings_ = found.y_loadings * units
+        # The usual scores, from the orthonormal ones.
+        self.mixing_ = np.triu(found.loadings @ found.weights.T)
+        self.factors_ = [found.scores.T @ self.mixing_]
+        gains = np.cumsum(np.vecdot(found.y_loadings, found.y_loadings))
+        self.explained_y_ = 100 * gains / (np.sum((spreads / units) ** 2) or 1)
+        self.explained_x_ = self._share_of_x(np.cumsum(np.vecdot(found.loadings, found.loadings)))
+        self.y_residuals_ = y - found.scores.T @ self.y_loadings_
+        return found
+
+    def _share_of_x(self, gains: ndarray) -> ndarray:
+        """Running sums of the model's squares, in per cent of the data's observed cells."""
+        whole = np.vdot(self.x_loadings_, self.x_loadings_)
+        return gains * (100 * (1 - self.sse_ / self.sum_of_squares_) / whole if whole else 0)
+
+    def _centred(self, rows: ndarray) -> ndarray:
+        centred = rows - self.mean_
+        centred[:, np.isnan(self.mean_)] = 0
+        return centred
+
+    def _orthonormal_scores(self, centred: ndarray) -> ndarray:
+        if inputs.find_gaps(centred) is None:
+            return centred @ self.rotations_.T
+        scores = covariance.completed(centred, self.x_loadings_, self.ridge_) @ self.rotations_.T
+        scores[np.isnan(centred[:, ~np.isnan(self.mean_)]).all(axis=1)] = np.nan
+        return scores
+
+    def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
+        rows, axes = self._rows(X)
+        scores = self._orthonormal_scores(self._centred(rows))
+        squares = squares_left(rows - self.mean_, scores, self.x_loadings_)
+        return scores @ self.mixing_, *root_mean_squares(squares), axes
+
+    def predict(self, X: Any, n_components: int | None = None) -> ndarray:
+        """The responses of new samples, by the first `n_components`; by default, by all."""
+        return self.predict_each(X)[self._count(n_components) - 1]
+
+    def predict_each(self, X: Any) -> ndarray:
+        """The predictions by 1, 2, ... components, along a new first axis."""
+        check_is_fitted(self)
+        scores = self._orthonormal_scores(self._centred(self._rows(X)[0]))
+        steps = np.cumsum(scores.T[:, :, None] * self.y_loadings_[:, None], axis=0)
+        return steps.reshape(*steps.shape[:2], *self.y_mean_.shape) + self.y_mean_
+
+    def _count(self, n_components: int | None) -> int:
+        fitted = len(self.rotations_)
+        return fitted if n_components is None else check_count("n_components", n_components, fitted)
+
+    def _coefficients(self, n_components: int | None) -> ndarray:
+        check_is_fitted(self)
+        count = self._count(n_components)
+        return self.rotations_[:count].T @ self.y_loadings_[:count]
+
+    @property
+    def intercept_(self) -> ndarray:
+        """The prediction for a sample of zeros."""
+        offset = np.nan_to_num(self.mean_) @ self._coefficients(None)
+        return self.y_mean_ - offset.reshape(self.y_mean_.shape)
+
+    @property
+    def samples_(self) -> Any:
+        """Each fitted sample's residual and leverage with their limits, and if it is `flagged`.
+
+        `y_residual` is the largest of its studentised residuals; beyond 3, check the reference.
+        """
+        table = super().samples_
+        freedom = max(len(table) - len(self.rotations_) - 1, 1)
+        spreads = np.sqrt(np.sum(self.y_residuals_**2, axis=0) / freedom)
+        room = np.sqrt((1 - 1 / len(table) - table["leverage"].to_numpy()).clip(1e-6))
+        ratios = np.abs(self.y_residuals_) / np.where(spreads > 0, spreads, 1)
+        table.insert(len(table.columns) - 2, "y_residual", ratios.max(axis=1) / room)
+        return table
+
+
+class NPLS(PartialLeastSquares):
+    """N-PLS: regression on scores whose weights are a product of one vector per mode.
+
+    It centres X and y by itself. For a matrix X it is ordinary PLS. Gaps, in the fit and in new
+    samples, are filled from the model; cells that no fitted sample has are not used.
+
+    Parameters
+    ----------
+    n_components : how many. The model holds those of every smaller count too.
+    scale_y : give each response the same weight, whatever its unit.
+
+    Attributes
+    ----------
+    factors_ : the scores, and then the weights of each mode, which have unit length.
+    loadings_ : those weights, labelled.
+    coef_, intercept_ : a prediction is the sum of X times `coef_`, plus `intercept_`. `coef_` has
+        the shape of a sample, after one axis for the responses if y has columns.
+    explained_x_, explained_y_ : in per cent of the centred data, by 1, 2, ... components.
+    sse_ : what the model leaves of X.
+    samples_ : each sample's residual and leverage, and whether it is flagged.
+    """
+
+    def __init__(self, n_components: int, *, scale_y: bool = False) -> None:
+        self.n_components = n_components
+        self.scale_y = scale_y
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit an array of two or more ways, with NaN for gaps, to one or several responses."""
+        values, self.axes_ = inputs.unpack(X, 2)
+        gaps, shape = inputs.gaps_for_fit(values, self.axes_, [0]), values.shape[1:]
+        found = self._fit_rows(values.reshape(len(values), -1), gaps is not None, y, [shape])
+        self.factors_ += [profile.T for profile in found.profiles[0]]
+        if len(shape) > 1:
+            # X is modelled as a Tucker model on the scores and weights (Bro, Smilde, de Jong 2001).
+            bases = [np.linalg.qr(factor)[0] for factor in self.factors_[1:]]
+            core = contract(found.loadings.reshape(-1, *shape), [None, *bases])
+            needed = np.maximum.reduce(np.indices(core.shape)).ravel()
+            self.explained_x_ = self._share_of_x(np.cumsum(np.bincount(needed, core.ravel() ** 2)))
+            self.sse_ = self.sum_of_squares_ * max(1 - self.explained_x_[-1] / 100, 0)
+        return self
+
+    def coefficients(self, n_components: int | None = None) -> xr.DataArray:
+        """The regression coefficients of the first `n_components`, labelled, by response."""
+        found = with_components(
+            self._coefficients(n_components), cell_axes(self.axes_), self.y_names_
+        )
+        return found.rename(component="response").transpose("response", ...)
+
+    @property
+    def coef_(self) -> ndarray:
+        """The regression coefficients."""
+        shape = (*self.y_mean_.shape, *inputs.shape_of(self.axes_)[1:])
+        return self._coefficients(None).T.reshape(shape)
+
+    def _rows(self, X: Any) -> tuple[ndarray, Axes]:
+        values, axes = inputs.unpack(X, 2, self.axes_)
+        return values.reshape(len(values), -1), axes

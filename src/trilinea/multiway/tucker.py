@@ -1,0 +1,174 @@
+"""The Tucker estimator."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+from sklearn.utils.validation import check_is_fitted
+
+from trilinea import parallel
+from trilinea.errors import TrilineaError
+from trilinea.limits import check_count
+from trilinea.multiway import cores, inputs
+from trilinea.multiway.base import Decomposition, record_ending
+from trilinea.solvers.algebra import unit_columns
+
+_NONNEGATIVE_STARTS = 5
+# The non-negative core is solved exactly, at a cost that is cubic in its size.
+_LARGEST_NONNEGATIVE_CORE = 400
+
+
+class Tucker(Decomposition):
+    """Tucker 1, 2 and 3, and their like for more ways, by least squares over the observed cells.
+
+    Parameters
+    ----------
+    ranks : the number of components in each mode, or one number for all. None leaves a mode as it
+        is: (3, None, None) is Tucker 1, and (None, 3, 3) is Tucker 2.
+    constraints : None for orthonormal factors, or "nonnegative" for factors and core alike.
+    rotate : turn an orthogonal model so that few core elements are large. The fit stays the same.
+    n_starts : the first start is from singular vectors, and the rest are random. By default there
+        is one for an orthogonal model, and there are five for a non-negative one.
+    tol : a start has converged when its SSE changes by less than this share, twice running.
+    max_iter : the most iterations for a start.
+    n_jobs : threads for the starts; -1 is one per core. The result does not depend on it.
+    random_state : the seed of the starts.
+
+    Attributes
+    ----------
+    factors_ : a matrix per mode, with columns of unit length; the identity for a rank of None.
+    core_ : has the size, in the data's unit.
+    scores_ : `factors_[0]`; if the samples are not reduced, each one's slab of the core, as a row.
+    loadings_ : the labelled factors of the modes after the first, by name.
+    sse_, explained_ : of the observed cells; the latter in per cent.
+    n_parameters_ : the count of elements in the core and in the reduced modes' factors.
+    samples_ : each sample's residual and leverage, and whether it is flagged.
+    n_iter_, converged_ : of the best start.
+    """
+
+    def __init__(
+        self,
+        ranks: int | Sequence[int | None],
+        *,
+        constraints: str | None = None,
+        rotate: bool = False,
+        n_starts: int | None = None,
+        tol: float = 1e-8,
+        max_iter: int = 3000,
+        n_jobs: int | None = 1,
+        random_state: parallel.Seed = 0,
+    ) -> None:
+        self.ranks = ranks
+        self.constraints = constraints
+        self.rotate = rotate
+        self.n_starts = n_starts
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit an array of three or more ways, a DataArray or an EEM dataset; NaN is missing."""
+        values, axes = inputs.unpack(X)
+        nonnegative, limits = self._nonnegative(), inputs.stopping(self)
+        ranks = checked_ranks(self.ranks, axes, nonnegative)
+        if nonnegative and self.rotate:
+            raise TrilineaError("a rotation would make a non-negative model negative; choose one")
+        gaps = inputs.gaps_for_fit(values, axes)
+        usual = _NONNEGATIVE_STARTS if nonnegative else 1
+        count = usual if self.n_starts is None else check_count("n_starts", self.n_starts)
+
+        def fit_from(rng: np.random.Generator | None) -> cores.Fit:
+            start = rng and [
+                r and rng.random((n, r)) for n, r in zip(values.shape, ranks, strict=True)
+            ]
+            if nonnegative:
+                start = start or cores.truncated_start(np.nan_to_num(values), ranks)
+                start = [None if f is None else unit_columns(np.abs(f)) for f in start]
+                return cores.fit_nonnegative(values, gaps, ranks, start, *limits)
+            start = start and [None if f is None else np.linalg.qr(f - 0.5)[0] for f in start]
+            return cores.fit_orthogonal(values, gaps, ranks, start, *limits)
+
+        seeds = [None, *(parallel.generators(self.random_state, count - 1) if count > 1 else [])]
+        best = min(parallel.each(fit_from, seeds, self.n_jobs), key=lambda fit: fit.loss)
+        core, factors = cores.tidied(*(cores.simplest(*best[:2]) if self.rotate else best[:2]))
+        self.axes_, self.ranks_, self.core_ = axes, tuple(ranks), core
+        self.factors_ = [
+            np.eye(n) if f is None else f for n, f in zip(values.shape, factors, strict=True)
+        ]
+        self.n_parameters_ = parameter_count(values.shape, ranks)
+        self._record_fit(values)
+        record_ending(self, best.iterations, best.converged)
+        return self
+
+    @property
+    def scores_(self) -> ndarray:
+        """The scores of the fitted samples."""
+        return self.factors_[0] if self.ranks_[0] else self.core_.reshape(len(self.core_), -1)
+
+    def core_table(self) -> pd.DataFrame:
+        """The core's elements, largest first: each one's components (from 1), value and share.
+
+        `explained` is in per cent of the data's sum of squares. Only with orthogonal factors do
+        the shares add up, so a non-negative model has no `cumulative` column.
+        """
+        check_is_fitted(self)
+        order = np.argsort(-np.abs(self.core_), axis=None, kind="stable")
+        index = pd.MultiIndex.from_arrays(
+            list(np.add(np.unravel_index(order, self.core_.shape), 1)), names=list(self.axes_)
+        )
+        table = pd.DataFrame({"value": self.core_.ravel()[order]}, index)
+        # With gaps, the model's own sum of squares also counts the cells that it fills in.
+        whole = np.sum(cores.expand(self.core_, self._reduced(np.linalg.qr, "r")) ** 2)
+        table["explained"] = self.explained_ * table["value"] ** 2 / (whole or 1)
+        return (
+            table if self._nonnegative() else table.assign(cumulative=table["explained"].cumsum())
+        )
+
+    def _reduced(self, change: Any = lambda factor: factor, *arguments: Any) -> cores.Factors:
+        pairs = zip(self.factors_, self.ranks_, strict=True)
+        return [change(factor, *arguments) if rank else None for factor, rank in pairs]
+
+    def _nonnegative(self) -> bool:
+        return inputs.is_nonnegative(self.constraints)
+
+    def _basis(self) -> ndarray:
+        core = self.core_
+        if not self.ranks_[0]:
+            core = np.eye(core[0].size).reshape(-1, *core.shape[1:])
+        return cores.expand(core, [None, *self._reduced()[1:]]).reshape(len(core), -1)
+
+
+def checked_ranks(given: Any, axes: inputs.Axes, nonnegative: bool = False) -> list[int | None]:
+    """A rank for each mode, if an array with these axes can have them."""
+    ranks = list(given) if np.iterable(given) else [given] * len(axes)
+    if len(ranks) != len(axes) or all(rank is None for rank in ranks):
+        raise TrilineaError(
+            f"ranks must be one number, or one for each of the {len(axes)} modes, of which some"
+            f" may be None; got {given!r}"
+        )
+    sizes = [
+        len(labels) if rank is None else check_count(f"the rank of {dim}", rank, len(labels))
+        for rank, (dim, labels) in zip(ranks, axes.items(), strict=True)
+    ]
+    for rank, dim in zip(ranks, axes, strict=True):
+        if rank and rank**2 > math.prod(sizes):
+            raise TrilineaError(
+                f"the rank of {dim} cannot exceed {math.prod(sizes) // rank}, the product of the"
+                f" other ranks; got {given!r}"
+            )
+    if nonnegative and math.prod(filter(None, ranks)) > _LARGEST_NONNEGATIVE_CORE:
+        raise TrilineaError(
+            f"the ranks of a non-negative model may multiply to {_LARGEST_NONNEGATIVE_CORE} at most;"
+            f" got {given!r}"
+        )
+    return [size if rank else None for rank, size in zip(ranks, sizes, strict=True)]
+
+
+def parameter_count(shape: Sequence[int], ranks: cores.Ranks) -> int:
+    """The elements of the core and the factors, with nothing taken off for rotational freedom."""
+    pairs = list(zip(shape, ranks, strict=True))
+    return math.prod(rank or n for n, rank in pairs) + sum(n * (rank or 0) for n, rank in pairs)
