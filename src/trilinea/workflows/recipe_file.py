@@ -18,21 +18,37 @@ RECIPE_NAME = "recipe.toml"
 
 def read_recipe(path: Path) -> Any:
     """Read and check a recipe. All that is wrong with it is reported together."""
+    return parse_recipe(read_text(path), path)
+
+
+def read_text(path: Path) -> str:
+    """A recipe as it was typed."""
     try:
-        values = tomlkit.parse(path.read_text("utf-8-sig")).unwrap()
+        return path.read_text("utf-8-sig")
     except OSError as error:
         raise ReadError(path, str(error.strerror)) from None
     except UnicodeError:
         raise ReadError(
             path, "is not UTF-8 text, as TOML must be; save it again as UTF-8"
         ) from None
+
+
+def parse_recipe(text: str, path: Path) -> Any:
+    """Check the text of the recipe at `path`."""
+    values = document(text, path).unwrap()
+    return workflow(values.get("workflow", "eem")).recipe.parse(values, f"{path.name}: ")
+
+
+def document(text: str, path: Path) -> tomlkit.TOMLDocument:
+    """The text of the recipe at `path` as TOML, with its comments and layout."""
+    try:
+        return tomlkit.parse(text)
     except TOMLKitError as error:
         raise ReadError(
             path,
             f"is not valid TOML: {error}. Text needs straight quotes, numbers a decimal point, "
             "and paths / and not \\.",
         ) from None
-    return workflow(values.get("workflow", "eem")).recipe.parse(values, f"{path.name}: ")
 
 
 def recipe_text(recipe: Settings, *, resolved: bool) -> str:
@@ -48,7 +64,7 @@ def recipe_text(recipe: Settings, *, resolved: bool) -> str:
         if isinstance(section, Settings):
             lines += ["", f"[{name}]", *_section(section, resolved)]
         else:
-            lines.append(f"{name} = {_toml(section)}")
+            lines.append(f"{name} = {toml_value(section)}")
     return "\n".join(lines) + "\n"
 
 
@@ -63,24 +79,24 @@ def _section(section: Settings, resolved: bool, prefix: str = "") -> Iterator[st
         if isinstance(value, Settings) and all(isinstance(inner, Settings) for _, inner in value):
             yield from _section(value, resolved, f"{key}.")
         elif values[key] is not None and (resolved or key in section.model_fields_set):
-            yield f"{prefix}{key} = {_toml(values[key])}"
+            yield f"{prefix}{key} = {toml_value(values[key])}"
         else:
             example = field.examples[0] if field.examples else values.get(key)
             if isinstance(value, Settings):
                 inner = type(value).model_fields.items()
                 example = {name: (f.examples or [f.default])[0] for name, f in inner}
-            yield f"# {prefix}{key} = {_toml(example)}"
+            yield f"# {prefix}{key} = {toml_value(example)}"
 
 
-def _toml(value: Any) -> str:
+def toml_value(value: Any) -> str:
     """A value on one line."""
     if isinstance(value, dict):
         pairs = (
-            f"{tomlkit.key(key).as_string()} = {_toml(item)}"
+            f"{tomlkit.key(key).as_string()} = {toml_value(item)}"
             for key, item in value.items()
             if item is not None
         )
         return f"{{ {', '.join(pairs)} }}" if value else "{}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(toml_value, value))}]"
     return tomlkit.item(value).as_string()

@@ -34,7 +34,7 @@ def run(
     -------
     The workflow's results. For EEMs they have `model`, `sweep`, `corrected`, `indices` and more.
     """
-    recipe, location = _locate(Path(source), data)
+    recipe, location = locate(Path(source), data)
     steps = workflow(recipe.workflow)
     if out is not None:
         check_destination(Path(out), location, (RECIPE_NAME, SUMMARY, "report.html", *steps.files))
@@ -51,7 +51,7 @@ def run(
     return results
 
 
-def _locate(source: Path, data: str | PathLike[str] | None) -> tuple[Any, Path]:
+def locate(source: Path, data: str | PathLike[str] | None) -> tuple[Any, Path]:
     """The recipe, and the folder or file that it is to run on."""
     if not source.exists():
         raise TrilineaError(f"there is no recipe or folder {source}")

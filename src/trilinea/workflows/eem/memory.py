@@ -47,12 +47,18 @@ def _needs(recipe: Recipe) -> dict[str, Any]:
 
 
 class Memory:
-    """The latest outcomes of each step, by all that went into them."""
+    """The latest outcomes of each step, by all that went into them.
+
+    Attributes
+    ----------
+    files : the study's files within its folder, as last seen.
+    """
 
     def __init__(self) -> None:
+        self.files: list[str] = []
         self._outcomes: dict[str, dict[str, Any]] = defaultdict(dict)
         self._readings: Readings = {}
-        self._files = 0
+        self._stamp = 0
 
     @classmethod
     def current(cls) -> "Memory":
@@ -65,9 +71,10 @@ class Memory:
         paths = [source]
         if source.is_dir():
             with closing(Folder(source, recipe.data, Findings())) as folder:
-                paths = [source / path for path in folder.files]
+                self.files = [str(path) for path in folder.files]
+            paths = [source / name for name in self.files]
             paths += [source / recipe.data.log, Path(recipe.data.log)] if recipe.data.log else []
-        self._files = hash(tuple((path, stamp(path)) for path in paths))
+        self._stamp = hash(tuple((path, stamp(path)) for path in paths))
         token = _active.set(self)
         try:
             with keeping(self._readings):
@@ -88,4 +95,4 @@ class Memory:
             del outcomes[next(iter(outcomes))]
 
     def _key(self, step: str, recipe: Recipe, arguments: tuple[Any, ...]) -> str:
-        return repr((self._files, _needs(recipe)[step], arguments))
+        return repr((self._stamp, _needs(recipe)[step], arguments))

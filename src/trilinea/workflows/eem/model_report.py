@@ -12,7 +12,7 @@ from trilinea.workflows.eem import findings
 from trilinea.workflows.eem.analysis import Modelling, Results
 
 _WORST_SAMPLES = 3
-_RANK_COLUMNS = {
+RANK_COLUMNS = {
     "explained": ("Explained (%)", ".3f"),
     "held_out_gain": ("Held-out gain (%)", "z.1f"),
     "split_half": ("Lowest congruence", ".3f"),
@@ -39,8 +39,8 @@ def model_sections(results: Results, modelling: Modelling) -> list[Section]:
 
 def _ranks(modelling: Modelling) -> Section:
     sweep, rank = modelling.sweep, modelling.choice.rank
-    table = sweep.table[list(_RANK_COLUMNS)].rename(
-        columns={k: v[0] for k, v in _RANK_COLUMNS.items()}
+    table = sweep.table[list(RANK_COLUMNS)].rename(
+        columns={k: v[0] for k, v in RANK_COLUMNS.items()}
     )
     faults = [
         f"{findings.count(r, 'component')}: {' '.join(texts)}"
@@ -51,7 +51,7 @@ def _ranks(modelling: Modelling) -> Section:
     return Section(
         "Ranks",
         [
-            Table(table.rename_axis("Rank"), dict(_RANK_COLUMNS.values()), rank),
+            Table(table.rename_axis("Rank"), dict(RANK_COLUMNS.values()), rank),
             Text(
                 "Held-out gain is the fall in error on cells hidden from the fit, against fewer"
                 " components. Residual structure runs from 0 for noise to 1 for missed peaks. Core"

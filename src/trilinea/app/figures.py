@@ -1,0 +1,241 @@
+"""Figures as Plotly's dictionaries. They show what is given them, and compute nothing."""
+
+import html
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.data.metadata import as_labels
+from trilinea.eem.bands import distances
+from trilinea.models import Parafac
+from trilinea.plots.style import BLUE, GREY, ORANGE, PALETTE, RED, axis_title, shorten
+from trilinea.validation import SplitHalf
+
+Figure = dict[str, Any]
+
+_MODE_COLOURS = {"emission": BLUE, "excitation": ORANGE}
+_DIVERGING = [[0, "#2166ac"], [0.5, "#ffffff"], [1, "#b2182b"]]
+_MOST_NAMED = 5
+
+
+def _text(value: object) -> str:
+    """Plotly reads tags and links in any label."""
+    return html.escape(str(value), quote=False).replace("%{", "%&#123;")
+
+
+def _numbers(values: Any) -> list[Any]:
+    """JSON has no NaN."""
+    array = np.asarray(values, float)
+    return np.where(np.isfinite(array), array, None).tolist()  # type: ignore[call-overload]
+
+
+def _figure(traces: list[Any], title: str, across: str, up: str, **layout: Any) -> Figure:
+    def axis(name: str, label: str) -> dict[str, Any]:
+        look = {"zeroline": False, "showgrid": False, "showline": True, "linecolor": "#aab2bd"}
+        title = {"text": _text(label), "standoff": 6}
+        return {"title": title, "ticks": "outside", "ticklen": 3, **look, **layout.pop(name, {})}
+
+    return {
+        "data": traces,
+        "layout": {
+            "title": {"text": _text(title), "font": {"size": 13, "weight": 600}, "y": 1}
+            | {"yanchor": "top", "pad": {"t": 8}},
+            "font": {"family": "system-ui, sans-serif", "size": 11, "color": "#1c2430"},
+            "margin": {"l": 50, "r": 10, "t": 28, "b": 38},
+            "xaxis": axis("xaxis", across),
+            "yaxis": axis("yaxis", up),
+            "showlegend": False,
+            "hovermode": "closest",
+            **layout,
+        },
+        "config": {"displayModeBar": False, "showTips": False},
+    }
+
+
+def _line(x: Any, y: Any, colour: str, width: float = 1.8, **more: Any) -> dict[str, Any]:
+    line = {"color": colour, "width": width}
+    return {"x": _numbers(x), "y": _numbers(y), "mode": "lines", "line": line, **more}
+
+
+def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool = False) -> Figure:
+    """One EEM, with missing cells in grey. As in the report, scatter does not set the colours."""
+    known = np.abs(data.values[np.isfinite(data.values)])
+    limit = limit or (np.quantile(known, 0.995 if signed else 0.97) * 1.1 if known.size else 0) or 1
+    unit = _text(data.attrs.get("units", ""))
+    trace = {
+        "type": "heatmap",
+        "x": _numbers(data["excitation"]),
+        "y": _numbers(data["emission"]),
+        "z": _numbers(data.transpose("emission", "excitation")),
+        "zmin": -float(limit) if signed else 0,
+        "zmax": float(limit),
+        "colorscale": _DIVERGING if signed else "Viridis",
+        "colorbar": {"thickness": 9, "outlinewidth": 0, "xpad": 2, "ypad": 0}
+        | {"title": {"text": unit}, "exponentformat": "e"},
+        "hoverongaps": False,
+        "hovertemplate": "Ex %{x:.0f}, em %{y:.0f} nm: %{z:.3g}<extra></extra>",
+    }
+    across, up = axis_title("excitation"), axis_title("emission")
+    return _figure([trace], title, across, up, plot_bgcolor="#e6e6e6")
+
+
+def with_cuts(raw: xr.DataArray, corrected: xr.DataArray, bands: dict[str, Any]) -> Figure:
+    """A raw EEM, with the edges of the scatter bands and of the part that is kept."""
+    figure = eem(raw, "As read, with the bands and the part that is kept")
+    excitation, emission = raw["excitation"].values, raw["emission"].values
+    for name, offset in distances(np.zeros(1), excitation).items():
+        if (band := bands.get(name, {})).get("fill", "keep") != "keep":
+            for edge in (-band["below"], band["above"]):
+                figure["data"].append(
+                    _line(excitation, edge - offset[0], "white", 1, hoverinfo="skip")
+                )
+    (x0, x1), (y0, y1) = (_numbers(corrected[dim][[0, -1]]) for dim in ("excitation", "emission"))
+    box = {"x0": x0, "x1": x1, "y0": y0, "y1": y1, "line": {"color": RED, "width": 2}}
+    figure["layout"]["shapes"] = [{"type": "rect", **box}]
+    for axis, points in [("xaxis", excitation), ("yaxis", emission)]:
+        half_step = np.diff(points[:2])[0] / 2
+        figure["layout"][axis]["range"] = _numbers([points[0] - half_step, points[-1] + half_step])
+    return figure
+
+
+def cut(corrected: xr.DataArray, excitation: float) -> Figure:
+    """The emission spectrum nearest to one excitation, where leftover scatter shows best."""
+    spectrum = corrected.sel(excitation=excitation, method="nearest")
+    title = f"Corrected emission at excitation {float(spectrum['excitation']):g} nm"
+    trace = _line(spectrum["emission"], spectrum, BLUE, hoverinfo="x+y")
+    return _figure([trace], title, axis_title("emission"), corrected.attrs.get("units", ""))
+
+
+def sample_fit(model: Parafac, measured: xr.DataArray, name: str) -> list[Figure]:
+    """A sample's data, model and residual."""
+    scores = model.factors_[0][model.samples_.index.get_loc(name)]
+    modelled = measured.copy(data=model.inverse_transform(scores)[0])
+    limit = float(max(measured.max(), modelled.where(measured.notnull()).max()))
+    residual = measured.copy(data=measured.values - modelled.values)
+    return [
+        eem(measured, "Data", limit),
+        eem(modelled, "Model", limit),
+        eem(residual, "Residual", signed=True),
+    ]
+
+
+def influence(model: Parafac, selected: str | None, excluded: Sequence[str]) -> Figure:
+    """Residual against leverage. Each point carries its row in the model's table."""
+    table = model.samples_.assign(row=range(len(model.samples_)))
+    table = table[table["status"] != "near-blank"]
+    table = table.assign(excess=table["residual"] / table["residual_limit"])
+    gone = table.index.isin(excluded)
+    named = table[table["flagged"]].nlargest(_MOST_NAMED, "severity").index
+    points = {
+        "x": _numbers(table["leverage"]),
+        "y": _numbers(table["excess"]),
+        "mode": "markers+text",
+        "text": [_text(shorten(name)) if name in named else "" for name in table.index],
+        "textposition": "top center",
+        "cliponaxis": False,
+        "hovertext": [_text(name) for name in table.index],
+        "hoverinfo": "text",
+        "customdata": table["row"].tolist(),
+        "marker": {
+            "color": np.where(gone, GREY, np.where(table["flagged"], RED, BLUE)).tolist(),
+            "symbol": np.where(gone, "x", "circle").tolist(),
+            "size": np.where(table.index == selected, 14, 9).tolist(),
+            "line": {"color": "black", "width": np.where(table.index == selected, 2, 0).tolist()},
+        },
+    }
+    dotted = {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1}}
+    limits = [{"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, **dotted}]
+    if (most := float(model.limits_.leverage)) < 1:
+        limits.append({"yref": "paper", "y0": 0, "y1": 1, "x0": most, "x1": most, **dotted})
+    from_zero = {"rangemode": "tozero"}
+    return _figure(
+        [points],
+        f"{model.n_components} components: click a sample",
+        "Leverage",
+        "Residual / its limit",
+        shapes=limits,
+        xaxis=from_zero,
+        yaxis=from_zero,
+    )
+
+
+def rank_spectra(model: Parafac) -> Figure:
+    """All of a model's spectra in little space: emission above, excitation below."""
+    # Colours go by the position of the peak, so that a component keeps its look across ranks.
+    order, traces = np.argsort(model.factors_[1].argmax(axis=0)), []
+    for row, (dim, loading) in enumerate(model.loadings_.items()):
+        for place, index in enumerate(order):
+            axes = {"xaxis": "x2", "yaxis": "y2"} if row else {}
+            colour = PALETTE[place % len(PALETTE)]
+            traces.append(_line(loading[dim], loading.values[:, index], colour, 1.3, **axes))
+    figure = _figure(traces, "", "", "", yaxis={"domain": [0.58, 1], "visible": False})
+    layout = figure["layout"]
+    layout["xaxis2"] = layout["xaxis"] | {"anchor": "y2"}
+    layout["yaxis2"] = {"domain": [0, 0.42], "visible": False}
+    layout["margin"] = {"l": 8, "r": 8, "t": 4, "b": 20}
+    corner = {"xref": "paper", "yref": "paper", "x": 1, "yanchor": "top", "showarrow": False}
+    layout["annotations"] = [
+        {"text": text, "y": y, "font": {"color": GREY}, **corner}
+        for text, y in [("Em", 1), ("Ex", 0.42)]
+    ]
+    figure["config"]["staticPlot"] = True
+    return figure
+
+
+def contours(model: Parafac, index: int, title: str) -> Figure:
+    """A component as a map, in tenths of its maximum."""
+    emission, excitation = (model.loadings_[dim][:, index] for dim in _MODE_COLOURS)
+    surface = np.outer(emission, excitation)
+    trace = {
+        "type": "contour",
+        "x": _numbers(excitation["excitation"]),
+        "y": _numbers(emission["emission"]),
+        "z": _numbers((surface / (np.abs(surface).max() or 1)).round(3)),
+        "contours": {"start": 0.1, "end": 0.9, "size": 0.1},
+        "colorscale": [[0, "#ffffff"], [1, "#08519c"]],
+        "line": {"width": 0.4, "color": "#12355b"},
+        "showscale": False,
+        "hovertemplate": "Ex %{x:.0f}, em %{y:.0f} nm<extra></extra>",
+    }
+    return _figure([trace], title, axis_title("excitation"), axis_title("emission"))
+
+
+def spectra(result: Parafac | SplitHalf, index: int, title: str) -> Figure:
+    """A component's spectra: those of a model, or of every half."""
+    halves = isinstance(result, SplitHalf)
+    loadings = result.loadings if isinstance(result, SplitHalf) else result.loadings_
+    traces = [
+        _line(loading[dim], values, _MODE_COLOURS[dim], 1 if halves else 2, hoverinfo="x+y")
+        for dim, loading in loadings.items()
+        for values in np.atleast_2d(loading.values[..., index])
+    ]
+    return _figure(traces, title, "Wavelength (nm)", "Loading")
+
+
+def fmax(model: Parafac, index: int, across: pd.Series) -> Figure:
+    """A component's Fmax against a number, or by group with each group's median."""
+    values, ticks, traces = model.fmax_.values[:, index], {}, []
+    x: Any = across
+    if not pd.api.types.is_numeric_dtype(across):
+        codes, groups = pd.factorize(as_labels(across).replace("", "(none)"))
+        x = codes + np.random.default_rng(0).uniform(-0.2, 0.2, len(codes))
+        labels = [_text(shorten(group, 14)) for group in groups]
+        ticks = {"tickvals": list(range(len(groups))), "ticktext": labels, "automargin": True}
+        medians = pd.Series(values).groupby(codes).median().to_numpy()
+        ends = np.arange(len(groups))[:, None] + [-0.32, 0.32, np.nan]
+        traces.append(_line(ends.ravel(), medians.repeat(3), "black", 1.5, hoverinfo="skip"))
+    points = {
+        "x": _numbers(x),
+        "y": _numbers(values),
+        "mode": "markers",
+        "marker": {"color": np.where(model.samples_["flagged"], RED, BLUE).tolist(), "size": 7},
+        "opacity": 0.75,
+        "hovertext": [_text(name) for name in model.samples_.index],
+        "hoverinfo": "text+y",
+    }
+    title, up = model.get_feature_names_out()[index], f"Fmax ({model.fmax_.attrs['units']})"
+    axes = {"xaxis": ticks, "yaxis": {"rangemode": "tozero"}}
+    return _figure([points, *traces], title, str(across.name), up, **axes)

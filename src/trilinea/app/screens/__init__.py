@@ -1,0 +1,1 @@
+"""The screens. Each module has a `show` that builds one."""

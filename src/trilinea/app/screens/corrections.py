@@ -1,0 +1,138 @@
+"""The crop and the scatter bands, with their effect on one sample."""
+
+from functools import partial
+from typing import Any
+
+import xarray as xr
+from nicegui import ui
+
+from trilinea.app import figures
+from trilinea.app.screens import samples
+from trilinea.app.widgets import View, across, down
+from trilinea.app.workbench import Workbench
+from trilinea.data.history import history, step_record
+from trilinea.eem.bands import BANDS, TITLES
+
+_FILLS = {"missing": "Cut out", "interpolate": "Interpolate", "keep": "Keep"}
+_SWITCHES = {
+    "blank": "Subtract the blank",
+    "inner_filter": "Inner filter",
+    "spikes": "Remove spikes",
+    "zero_negatives": "Zero negatives",
+}
+
+
+def show(view: View) -> None:
+    samples.with_data(view, _screen)
+
+
+def _screen(view: View) -> None:
+    bench = view.bench
+    with across("fill"):
+        with down("box side scroll").style("width: 410px; gap: 7px"):
+            _crop(view)
+            _scatter(view)
+            ui.label("Other steps").classes("heading")
+            with ui.element().classes("panels").style("grid-template-columns: 1fr 1fr; gap: 6px"):
+                for key, title in _SWITCHES.items():
+                    view.control(
+                        ui.checkbox(title).props("dense"),
+                        partial(lambda key: getattr(bench.recipe.correct, key), key),
+                        partial(_set, bench, key),
+                    )
+            ui.label("What was done").classes("heading")
+            view.part(
+                lambda: (samples.corrected(bench),),
+                lambda inner, data: inner.items(
+                    filter(None, (s["summary"] for s in history(data)))
+                ),
+                "down tight",
+            )
+        with down("box fill"):
+            with across("level"):
+                samples.pager(view, lambda: samples.names(bench))
+                ui.space()
+                ui.label("Click a map to see the spectrum at that excitation.").classes("note")
+            with across("fill").style("flex-grow: 5"):
+                for plot in view.plots(lambda: samples.both(bench), _maps):
+                    plot.on(
+                        "plotly_click",
+                        lambda event: view.go(excitation=float(event.args)),
+                        js_handler="event => emit(event.points[0].x)",
+                    )
+            with across("fill").style("flex-grow: 2"):
+                view.plots(
+                    lambda: (*samples.both(bench)[1:], bench.places.get("excitation", 275)),
+                    lambda data, name, at: [figures.cut(data["eem"].sel(sample=name), at)],
+                )
+
+
+def _bands(corrected: xr.Dataset) -> dict[str, Any]:
+    return (step_record(corrected, "scatter") or {}).get("bands", {})
+
+
+def _maps(study: xr.Dataset, corrected: xr.Dataset, name: str) -> list[figures.Figure]:
+    raw, after = study["eem"].sel(sample=name), corrected["eem"].sel(sample=name)
+    return [
+        figures.with_cuts(raw, after, _bands(corrected)),
+        figures.eem(after, "Corrected", float(after.max())),
+    ]
+
+
+def _set(bench: Workbench, key: str, value: Any) -> None:
+    bench.edit(f"change {key.replace('_', ' ').replace('.', ' ')}", {f"correct.{key}": value})
+
+
+def _crop(view: View) -> None:
+    bench = view.bench
+    ui.label("Wavelengths to keep (nm)").classes("heading")
+
+    def limits(dim: str) -> list[float]:
+        axis = samples.both(bench)[0].indexes[dim]
+        return list(getattr(bench.recipe.correct, dim) or (axis[0] // 1, -(-axis[-1] // 1)))
+
+    def move(dim: str, end: int, value: float | None) -> None:
+        axis, both = samples.both(bench)[0].indexes[dim], limits(dim)
+        both[end] = float(axis[-end] if value is None else value)
+        _set(bench, dim, None if both[0] <= axis[0] and both[1] >= axis[-1] else both)
+
+    for dim in ("excitation", "emission"):
+        with across("level"):
+            ui.label(dim.capitalize()).classes("fill")
+            for end, word in enumerate(("from", "to")):
+                now = partial(lambda dim, end: float(limits(dim)[end]), dim, end)
+                field = view.number(word, now, partial(move, dim, end)).style("width: 124px")
+                field.props(f"step=5 aria-label='{dim.capitalize()} {word}'")
+
+
+def _scatter(view: View) -> None:
+    bench = view.bench
+
+    def value(band: str, key: str) -> Any:
+        """As the recipe gives it, or else as it was found from the data."""
+        scatter = bench.recipe.correct.scatter
+        given = (
+            getattr(getattr(scatter, band), key) if scatter else (key == "fill" and "keep") or None
+        )
+        return _bands(samples.corrected(bench)).get(band, {}).get(key) if given is None else given
+
+    def change(band: str, key: str, new: Any) -> None:
+        if bench.recipe.correct.scatter is None:
+            kept = {name: {"fill": "keep"} for name in BANDS}
+            _set(bench, "scatter", kept | {band: kept[band] | {key: new}})
+        else:
+            _set(bench, f"scatter.{band}.{key}", new)
+
+    with across("level"):
+        ui.label("Scatter bands (nm from each line)").classes("heading fill")
+        reset = view.button("Automatic", partial(_set, bench, "scatter", None))
+        reset.props("dense size=12px padding='0 8px'").tooltip("Find all widths from the data")
+        view.watch(lambda: ("scatter" in bench.recipe.correct.model_fields_set,), reset.set_enabled)
+    with ui.element().classes("bands"):
+        for band in BANDS:
+            title = TITLES[band][0].upper() + TITLES[band][1:]
+            ui.label(title).style("font-size: 13px")
+            for side in ("below", "above"):
+                field = view.number(side, partial(value, band, side), partial(change, band, side))
+                field.props(f"min=0 aria-label='{title} {side}'")
+            view.select("", _FILLS, partial(value, band, "fill"), partial(change, band, "fill"))

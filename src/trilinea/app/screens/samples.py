@@ -1,0 +1,130 @@
+"""What several screens share: the sample on show, and leaving samples out."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import xarray as xr
+from nicegui import ui
+
+from trilinea.app.widgets import View, across, down, empty
+from trilinea.app.workbench import Workbench
+from trilinea.studies.settings import Exclusion
+
+
+def with_data(view: View, build: Callable[[View], Any]) -> None:
+    """A part that needs corrected data, and says so while there are none."""
+    bench = view.bench
+
+    def part(inner: View, ready: bool, waiting: bool) -> None:
+        if ready:
+            build(inner)
+        elif waiting:
+            empty("Reading the files…")
+        else:
+            with empty("No data are loaded. Mend the pairing under Data, or edit the recipe."):
+                inner.button("Read the files again", bench.refresh)
+
+    view.part(
+        lambda: (bool(bench.found.data), not bench.found.data and bool(bench.worker.job)),
+        part,
+        "down fill",
+    )
+
+
+def corrected(bench: Workbench) -> xr.Dataset:
+    """The latest corrected data; only for parts made by `with_data`."""
+    assert bench.found.data is not None
+    return bench.found.data.corrected
+
+
+def names(bench: Workbench) -> list[str]:
+    """The samples that came through the corrections."""
+    return corrected(bench).indexes["sample"].tolist()
+
+
+def current(bench: Workbench, among: list[str]) -> str:
+    """The sample on show."""
+    return name if (name := bench.places.get("sample")) in among else among[0]
+
+
+def both(bench: Workbench) -> tuple[xr.Dataset, xr.Dataset, str]:
+    """The data as read and as corrected, and the sample on show."""
+    data = bench.found.data
+    assert data is not None
+    return data.study, data.corrected, current(bench, data.corrected.indexes["sample"].tolist())
+
+
+def pager(view: View, listed: Callable[[], list[str]]) -> None:
+    """Choose a sample by name, or go to the next with the buttons or the arrow keys."""
+    bench = view.bench
+
+    def step(by: int) -> None:
+        among = listed()
+        view.go(sample=among[(among.index(current(bench, among)) + by) % len(among)])
+
+    def build(inner: View, among: list[str]) -> None:
+        def arrow(icon: str, name: str, by: int) -> None:
+            button = ui.button(icon=icon, on_click=partial(step, by))
+            button.props(f"flat round dense aria-label='{name} sample'")
+
+        arrow("chevron_left", "Previous", -1)
+        choice = ui.select(among, label="Sample", with_input=True)
+        choice.props("dense outlined options-dense").style("width: 210px")
+        inner.control(choice, lambda: current(bench, among), lambda name: inner.go(sample=name))
+        arrow("chevron_right", "Next", 1)
+        place = ui.label().classes("note text-no-wrap")
+        inner.watch(
+            lambda: (among.index(current(bench, among)) + 1,),
+            lambda number: place.set_text(f"{number} of {len(among)}"),
+        )
+
+    def on_key(event: Any) -> None:
+        if event.action.keydown and (event.key.arrow_left or event.key.arrow_right):
+            step(1 if event.key.arrow_right else -1)
+
+    view.part(lambda: (listed(),), build, "across level tight")
+    ui.keyboard(on_key, ignore=["input", "select", "textarea"])
+
+
+def excluded(bench: Workbench) -> list[str]:
+    """The samples that the recipe excludes by name."""
+    return [name for exclusion in bench.recipe.data.exclude for name in exclusion.samples]
+
+
+def exclude_controls(view: View, sample: Callable[[], str]) -> None:
+    """Exclude the sample on show, with a reason."""
+    reason = ui.input("Reason").props("dense outlined").style("width: 220px")
+
+    def exclude() -> None:
+        if sample() not in excluded(view.bench):
+            view.bench.exclude(sample(), reason.value)
+            reason.set_value("")
+
+    reason.on("keydown.enter", lambda: view.act(exclude))
+    button = view.button("Exclude", exclude).props("color=deep-orange-9")
+    view.watch(lambda: (sample() not in excluded(view.bench),), button.set_enabled)
+
+
+def exclusions(view: View) -> None:
+    """What the recipe excludes and why, each with a button to put it back."""
+
+    def build(inner: View, listed: list[Exclusion]) -> None:
+        if listed:
+            ui.label("Excluded").classes("heading")
+        for position, exclusion in enumerate(listed):
+            rows: list[tuple[str | None, str]] = [(name, name) for name in exclusion.samples]
+            if exclusion.where:
+                columns = (f"{key} = {' or '.join(to)}" for key, to in exclusion.where.items())
+                rows.append((None, ", ".join(columns)))
+            for name, text in rows:
+                with across("level"):
+                    with down("fill").style("gap: 0"):
+                        ui.label(text).classes("words")
+                        ui.label(exclusion.reason).classes("note words")
+                    put_back = inner.button(
+                        "Put back", partial(view.bench.put_back, position, name)
+                    )
+                    put_back.props("dense size=12px padding='0 8px'")
+
+    view.part(lambda: (view.bench.recipe.data.exclude,), build, "down tight")

@@ -1,0 +1,84 @@
+"""Changes to a recipe's text that leave its comments and layout as they are."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import AoT, Array
+
+from trilinea.workflows.recipe_file import document, toml_value
+
+
+def edited(text: str, path: Path, changes: Mapping[str, Any]) -> str:
+    """`text` with new values for keys such as "correct.emission". None removes a key."""
+    for dotted, value in changes.items():
+        recipe = document(text, path)
+        _put(recipe, dotted.split("."), value, top=True)
+        text = recipe.as_string()
+    return text
+
+
+def items_of(text: str, path: Path, dotted: str) -> list[Any]:
+    """The items of a list as they are written, where one item may stand without brackets."""
+    value: Any = document(text, path).unwrap()
+    for key in dotted.split("."):
+        value = value.get(_as_typed(value, key), {})
+    return value if isinstance(value, list) else [value] if value != {} else []
+
+
+def _as_typed(table: Mapping[str, Any], key: str) -> str:
+    return next((typed for typed in table if typed.lower() == key), key)
+
+
+def _put(table: Any, keys: list[str], value: Any, top: bool = False) -> None:
+    key, inner = _as_typed(table, keys[0]), keys[1:]
+    if value is None and not isinstance(table.get(key), dict if inner else object):
+        return
+    if inner and isinstance(table.get(key), dict):
+        _put(table[key], inner, value)
+    elif inner and top:
+        table[key] = tomlkit.table()
+        _put(table[key], inner, value)
+    elif value is None:
+        table.pop(key, None)
+    elif isinstance(value, list) and not inner and _has_own_lines(table.get(key), value):
+        _replace_items(table[key], value)
+    else:
+        for name in reversed(inner):
+            value = {name: value}
+        table[key] = _item(value)
+
+
+def _has_own_lines(old: Any, new: list[Any]) -> bool:
+    """Whether a list is laid out so that each item may have a comment."""
+    if isinstance(old, AoT):
+        return bool(new) and all(isinstance(item, dict) for item in new)
+    return isinstance(old, Array) and "\n" in old.as_string()
+
+
+def _replace_items(old: Any, new: list[Any]) -> None:
+    position = 0
+    while position < len(old):
+        if old.unwrap()[position] == (new[position] if position < len(new) else None):
+            position += 1
+        elif len(old) > len(new):
+            del old[position]
+        elif isinstance(old[position], dict) and isinstance(new[position], dict):
+            for key in [*old[position], *new[position]]:
+                if old.unwrap()[position].get(key) != new[position].get(key):
+                    _put(old[position], [key], new[position].get(key))
+            position += 1
+        else:
+            old[position] = _item(new[position])
+            position += 1
+    for item in new[len(old) :]:
+        old.append(item if isinstance(old, AoT) else _item(item))
+
+
+def _item(value: Any) -> Any:
+    """A value on one line, but for a list of tables, which has a line for each."""
+    item = tomlkit.value(toml_value(value))
+    if isinstance(item, Array) and any(isinstance(inner, dict) for inner in value):
+        item.multiline(True)
+    return item
