@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
+from trilinea.data.memory import selected
+
 Labelled = TypeVar("Labelled", xr.Dataset, xr.DataArray)
 
 
@@ -50,7 +52,7 @@ def note(data: Labelled, *texts: str, attention: bool = False) -> Labelled:
 def leave_out(data: xr.Dataset, reasons: Mapping[str, str], asked: bool = False) -> xr.Dataset:
     """`data` without the samples that are keys of `reasons`, which need not be in it."""
     gone = np.array([name in reasons for name in data["sample"].values.tolist()])
-    kept = data.isel(sample=~gone) if gone.any() else data
+    kept = selected(data, sample=~gone) if gone.any() else data
     records = [{"sample": name, "reason": why, "asked": asked} for name, why in reasons.items()]
     return _append(kept, "left_out", records)
 

@@ -6,6 +6,7 @@ import numpy as np
 import xarray as xr
 
 from trilinea.data.history import leave_out, note, record, step_record
+from trilinea.data.memory import room_for
 from trilinea.data.metadata import numbers
 from trilinea.eem.settings import Incomplete
 from trilinea.errors import StudyError, TrilineaError
@@ -111,7 +112,9 @@ def scaled(
     """
     total = numbers(study, "intensity_factor", 1.0) * factors
     study = study.assign_coords(intensity_factor=("sample", total))
-    return with_eem(study, study["eem"].values * factors[:, None, None], step, summary, **settings)
+    eems = study["eem"].values
+    values = np.multiply(eems, factors[:, None, None], out=room_for(eems))
+    return with_eem(study, values, step, summary, **settings)
 
 
 def in_units(study: xr.Dataset, units: str) -> xr.Dataset:

@@ -7,6 +7,7 @@ import xarray as xr
 
 from trilinea.data.axes import as_study
 from trilinea.data.history import step_record
+from trilinea.data.memory import changeable
 from trilinea.eem.eligibility import with_eem
 
 _CHUNK = 64
@@ -27,7 +28,7 @@ def interpolate_gaps(study: xr.Dataset) -> xr.Dataset:
     if step_record(study, "interpolate_gaps"):
         return study
     emission, excitation = study["emission"].values, study["excitation"].values
-    values, count = study["eem"].values.copy(), 0
+    values, count = changeable(study["eem"].values), 0
     for chunk in chunks(len(values)):
         block = values[chunk]
         down, down_weight = _weighted_estimate(block, emission)

@@ -7,6 +7,7 @@ import xarray as xr
 
 from trilinea.data.axes import as_study, interpolate, within
 from trilinea.data.history import note
+from trilinea.data.memory import room_for
 from trilinea.data.metadata import numbers
 from trilinea.eem.absorbance import extended, per_cm
 from trilinea.eem.eligibility import (
@@ -84,7 +85,7 @@ def correct_spectral(study: xr.Dataset, incomplete: Incomplete = "leave_out") ->
 
 
 def _times_outer(eems: np.ndarray, emission: np.ndarray, excitation: np.ndarray) -> np.ndarray:
-    values = np.empty(eems.shape)
+    values = room_for(eems)
     for block in blocks(eems):
         np.multiply(eems[block], emission[block, :, None], out=values[block])
         values[block] *= excitation[block, None, :]

@@ -8,6 +8,7 @@ import xarray as xr
 from trilinea import parallel
 from trilinea.data.axes import as_study
 from trilinea.data.history import leave_out, left_out, record, step_record
+from trilinea.data.memory import overwriting_copies_of
 from trilinea.eem.absorbance import subtract_absorbance_baseline, subtract_absorbance_blank
 from trilinea.eem.calibration import to_raman_units
 from trilinea.eem.gaps import interpolate_gaps
@@ -51,6 +52,11 @@ def correct(study: xr.Dataset | xr.DataArray, **settings: Any) -> xr.Dataset:
         raise TrilineaError("the study has no samples")
     if any(np.isinf(eems[block]).any() for block in blocks(eems)):
         raise TrilineaError("the EEMs hold infinite values; mark unusable cells as NaN")
+    with overwriting_copies_of(eems):
+        return _corrected(study, chosen)
+
+
+def _corrected(study: xr.Dataset, chosen: Corrections) -> xr.Dataset:
     policy: Incomplete = "keep" if chosen.incomplete == "keep" else "leave_out"
     already_out = len(left_out(study))
     parallel.announce("Correcting", 0, 2)

@@ -16,6 +16,7 @@ from trilinea.eem.optics import DOUBTFUL_FACTOR, attenuations, largest_factors
 from trilinea.eem.regions import blanked_regions, region_cells
 from trilinea.eem.scatter import signal_cells
 from trilinea.eem.smoothing import median_of_three
+from trilinea.eem.steps import missing_in_all
 from trilinea.solvers.algebra import blocks
 
 _WEAK = 3.0
@@ -96,17 +97,18 @@ def _inner_filter(study: xr.Dataset) -> Findings:
 
 
 def _missing(study: xr.Dataset, cells: np.ndarray) -> Findings:
-    lost = np.isnan(study["eem"].values)
-    seen = ~lost & cells
+    eems = study["eem"].values
+    lost = np.isnan(eems)
     for region in blanked_regions(study):
         lost[region_cells(study, region)] = False
     # What a whole study lacks was not measured, and neither were a sample's empty wavelengths.
-    cells = cells & seen.any(axis=0) if len(lost) > 2 else cells
-    expected = cells & seen.any(axis=2, keepdims=True) & seen.any(axis=1, keepdims=True)
-    counts, totals = (
-        np.array([np.count_nonzero(sample) for sample in mask])
-        for mask in (lost & expected, expected)
-    )
+    measured = cells & ~missing_in_all(eems) if len(eems) > 2 else cells
+    counts, totals = np.zeros((2, len(eems)), int)
+    for sample, eem in enumerate(eems):
+        seen = (eem == eem) & cells
+        expected = measured & seen.any(axis=1, keepdims=True) & seen.any(axis=0)
+        counts[sample] = np.count_nonzero(lost[sample] & expected)
+        totals[sample] = np.count_nonzero(expected)
     share = ratio(counts, totals)
     definition = (
         "Share of the cells outside scatter that are missing within the sample's own range, in %; "

@@ -8,6 +8,7 @@ import xarray as xr
 
 from trilinea.data.axes import as_study, tolerance, within
 from trilinea.data.history import history, left_out
+from trilinea.data.memory import changeable
 from trilinea.eem.eligibility import with_eem
 from trilinea.eem.settings import Corrections, Region
 from trilinea.errors import StudyError
@@ -27,7 +28,7 @@ def blank_regions(study: xr.Dataset, regions: Sequence[Mapping[str, Any] | Regio
         return study
     if problems := [problem for region in new for problem in _problems(study, region)]:
         raise StudyError(problems)
-    values = study["eem"].values.copy()
+    values = changeable(study["eem"].values)
     for region in new:
         values[region_cells(study, region)] = np.nan
     summary = f"Set to missing {'; '.join(map(_describe, new))}."

@@ -7,6 +7,7 @@ import xarray as xr
 
 from trilinea.data.axes import as_study
 from trilinea.data.history import note, step_record
+from trilinea.data.memory import room_for
 from trilinea.eem.bands import BANDS, TITLES, distances, inside
 from trilinea.eem.eligibility import with_eem
 from trilinea.eem.gaps import chunks, filled_along_emission
@@ -42,7 +43,7 @@ def remove_scatter(study: xr.Dataset, **bands: Any) -> xr.Dataset:
     missing = np.any([masks[name] & (chosen[name].fill == "missing") for name in chosen], axis=0)
     dark = distance["rayleigh1"] < -widths.get("rayleigh1", (np.inf, 0))[0]
     eems, replaced, replacement = study["eem"].values, cut | dark, np.where(cut, np.nan, 0)
-    values = np.empty(eems.shape)
+    values = room_for(eems)
     for block in blocks(eems):
         values[block] = np.where(replaced, replacement, eems[block])
     if (cut & ~missing).any():

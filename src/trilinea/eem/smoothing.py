@@ -6,6 +6,7 @@ from numpy.typing import ArrayLike
 
 from trilinea.data.axes import as_study, interpolate, wavelength_axis
 from trilinea.data.history import record, step_record
+from trilinea.data.memory import changeable
 from trilinea.eem.eligibility import with_eem
 from trilinea.eem.gaps import chunks, filled_along_emission
 from trilinea.eem.settings import Corrections
@@ -29,7 +30,7 @@ def smooth(study: xr.Dataset, width: float) -> xr.Dataset:
         return study
     emission = study["emission"].values
     weights = smoothing_weights(emission, width)
-    values = study["eem"].values.copy()
+    values = changeable(study["eem"].values)
     fluorescent = emission[:, None] > study["excitation"].values
     for chunk in chunks(len(values)):
         block = values[chunk]
@@ -121,7 +122,7 @@ def remove_spikes(study: xr.Dataset, threshold: float = 8.0) -> xr.Dataset:
     Corrections.parse({"spike_threshold": threshold})
     if step_record(study, "spikes"):
         return study
-    values = study["eem"].values.copy()
+    values = changeable(study["eem"].values)
     counts = np.zeros(len(values), int)
     fluorescent = study["emission"].values[:, None] > study["excitation"].values
     for block in blocks(values):

@@ -5,6 +5,7 @@ import xarray as xr
 
 from trilinea.data.axes import as_study, within
 from trilinea.data.history import note, record, step_record
+from trilinea.data.memory import room_for, selected
 from trilinea.data.metadata import numbers
 from trilinea.eem.eligibility import positive_numbers, refuse_after, scaled, select, with_eem
 from trilinea.eem.normalization import denormalize
@@ -42,7 +43,7 @@ def subtract_blank(study: xr.Dataset, incomplete: Incomplete = "leave_out") -> x
     refuse_after(study, "blank", "raman", "quinine", "dilution", "scatter", "smooth")
     study = denormalize(study)
     eems, blanks, rows = study["eem"].values, study["blank"].values, blank_rows(study)
-    values = np.empty(eems.shape)
+    values = room_for(eems)
     for sample, row in enumerate(rows):
         np.subtract(eems[sample], blanks[row] if todo[sample] else 0, out=values[sample])
     count = len(set(rows[todo]))
@@ -91,8 +92,7 @@ def crop(
         )
     if all(kept.all() for kept in keep.values()):
         return study
-    study = study.isel({dim: _selector(kept) for dim, kept in keep.items()})
-    study = study.assign(eem=study["eem"].copy(False, np.ascontiguousarray(study["eem"].values)))
+    study = selected(study, **keep)
     summary = f"Kept {_span(study, 'emission')} and {_span(study, 'excitation')}."
     return record(study, "crop", summary, **limits)
 
@@ -102,19 +102,14 @@ def zero_negatives(study: xr.Dataset) -> xr.Dataset:
     study = as_study(study)
     if step_record(study, "zero_negatives"):
         return study
-    values = np.maximum(study["eem"].values, 0)
+    eems = study["eem"].values
+    values = np.maximum(eems, 0, out=room_for(eems))
     return with_eem(study, values, "zero_negatives", "Set negative values to zero.")
 
 
 def missing_in_all(eems: np.ndarray) -> np.ndarray:
     """The cells that no sample has."""
     return np.isnan(np.fmax.reduce(eems, axis=0))
-
-
-def _selector(kept: np.ndarray) -> slice | np.ndarray:
-    """A slice if one will do, as it is copied many times faster than an index."""
-    places = np.flatnonzero(kept)
-    return slice(places[0], places[-1] + 1) if np.ptp(places) < len(places) else places
 
 
 def _span(study: xr.Dataset, dim: str) -> str:

@@ -12,7 +12,7 @@ from numpy import ndarray
 from trilinea.data.axes import interpolate
 from trilinea.diagnostics.influence import Limits, outlyingness, sizes_and_residuals
 from trilinea.errors import TrilineaError
-from trilinea.limits import MAX_COMPONENTS, MAX_STARTS, check_count  # noqa: F401
+from trilinea.limits import check_count
 from trilinea.models.runaways import tamed
 from trilinea.models.samples import Samples
 from trilinea.solvers.algebra import leading_directions, reconstruct

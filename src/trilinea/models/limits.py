@@ -41,7 +41,8 @@ def held_out_statistics(model: Any, samples: Samples) -> pd.DataFrame | None:
         # Against all the samples of the fit, the same scores would have less leverage.
         return table.assign(leverage=table["leverage"] * len(seen) / len(fitted))
 
-    table = pd.concat(parallel.each(without, np.unique(folds).tolist(), model.n_jobs))
+    threads = samples.threads(model.n_jobs, 1 - 1 / _FOLDS)
+    table = pd.concat(parallel.each(without, np.unique(folds).tolist(), threads))
     table = table.dropna().sort_index()
     sizes, residuals = table["size"].to_numpy(), table["residual"].to_numpy()
     if len(table) < MIN_GROUPS:

@@ -10,7 +10,7 @@ import numpy as np
 
 from trilinea.diagnostics.influence import sizes_and_residuals
 from trilinea.diagnostics.support import support
-from trilinea.solvers.algebra import unit_columns
+from trilinea.solvers.algebra import blocks, unit_columns
 from trilinea.solvers.cp import Engine, Solution, solve_scores
 from trilinea.solvers.observations import Observations
 
@@ -42,10 +42,12 @@ def tamed(solution: Solution, observed: Observations, engine: Engine) -> Solutio
 
     spectra = [unit_columns(matrix) for matrix in spectra]
     scores = solve_scores(observed, spectra, engine.constraints[0].name != "none")
-    seen = observed.patterns[observed.pattern_of]
-    data = np.where(seen, observed.values * observed.scale, np.nan)
-    sse = float(sizes_and_residuals(data, [scores, *spectra])[1] ** 2 @ seen.sum(axis=1))
+    sse = 0.0
+    for block in blocks(observed.values):
+        seen = observed.patterns[observed.pattern_of[block]]
+        data = np.where(seen, observed.values[block] * observed.scale, np.nan)
+        sse += sizes_and_residuals(data, [scores[block], *spectra])[1] ** 2 @ seen.sum(axis=1)
     if sse > (1 + _MAX_COST) * solution.sse:
         return solution
     order = np.arange(engine.rank) if engine.fixed else np.argsort(-np.linalg.norm(scores, axis=0))
-    return replace(solution, factors=[f[:, order] for f in (scores, *spectra)], sse=sse)
+    return replace(solution, factors=[f[:, order] for f in (scores, *spectra)], sse=float(sse))

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy import ndarray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 
 from trilinea.data.axes import as_study
 from trilinea.data.duplicates import first_copy
@@ -15,13 +18,17 @@ from trilinea.data.replicates import Replicates, find_replicates
 from trilinea.eem import correct, denormalize
 from trilinea.eem.normalization import Method, near_blanks, sample_scales
 from trilinea.errors import TrilineaError
+from trilinea.limits import check_cells
 from trilinea.models.preprocessing import is_raw
 from trilinea.settings import listing
+from trilinea.solvers.algebra import blocks
 from trilinea.solvers.observations import Observations
 
 Normalize = Method | bool | None
 # A replicate group counts for at most this many samples, or twice the usual group if that is more.
 _GROUP_WORTH = 3
+# Refits that run at once may hold this many times the data between them, or this many bytes.
+_SPARE_COPIES, _SPARE_BYTES = 1.4, 1e9
 
 
 def as_labelled(data: Any) -> tuple[xr.DataArray, xr.Dataset | None]:
@@ -50,6 +57,7 @@ def as_labelled(data: Any) -> tuple[xr.DataArray, xr.Dataset | None]:
             "expected an array of three or more ways with the samples first, got shape"
             f" {data.shape}"
         )
+    check_cells(data.shape)
     if "sample" in data.dims[1:]:
         data = data.transpose("sample", ...)
     unlabelled = {
@@ -97,7 +105,7 @@ class Samples:
         values, count = labelled.values, len(labelled)
         normalize = study is not None if normalize is None else normalize
         method = "rms" if normalize is True else normalize or None
-        if method and np.isinf(values).any():
+        if method and any(np.isinf(values[block]).any() for block in blocks(values)):
             raise TrilineaError("the data hold infinite values; mark unusable cells as NaN")
         scales = sample_scales(values, method) if method else np.ones(count)
         usable = scales > 0
@@ -128,6 +136,14 @@ class Samples:
     def only(self, positions: ndarray) -> Self:
         """The same data, of which a fit sees just these samples; one may be given twice."""
         return replace(self, chosen=positions)
+
+    def threads(self, n_jobs: int | None, share: float) -> int | None:
+        """`n_jobs` for refits that each copy `share` of the data; -1 is what memory allows."""
+        if n_jobs != -1:
+            return n_jobs
+        size = self.labelled.nbytes
+        room = max(_SPARE_COPIES * size, _SPARE_BYTES) / (share * size)
+        return int(np.clip(room, 1, joblib.cpu_count()))
 
     def observations(self) -> Observations:
         """The chosen samples as the engine takes them."""
@@ -161,10 +177,10 @@ def _replicates(labelled: xr.DataArray, given: str | Sequence[Any] | None) -> Re
 
 def _merged(groups: ndarray, copy_of: ndarray) -> ndarray:
     """Copies belong to the group of their original."""
-    groups = groups.copy()
-    for sample in np.flatnonzero(copy_of != np.arange(len(groups))):
-        groups[groups == groups[sample]] = groups[copy_of[sample]]
-    return pd.factorize(groups)[0]
+    if (copy_of == np.arange(len(groups))).all():
+        return pd.factorize(groups)[0]
+    links = coo_array((np.ones(len(groups)), (groups, groups[copy_of])), (groups.max() + 1,) * 2)
+    return pd.factorize(connected_components(links, directed=False)[1][groups])[0]
 
 
 def _worth(groups: ndarray, copy_of: ndarray) -> ndarray:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -75,6 +76,7 @@ class Folder:
         self.files = list(self._walk(found))
         self._spool = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
         self._by_path: dict[tuple[PurePosixPath, str], Contents | ReadError] = {}
+        self._spellings: dict[tuple[int, Any], dict[str, list[str | None]]] = {}
         self._blanks: dict[bytes, Contents] = {}
 
     def close(self) -> None:
@@ -169,7 +171,7 @@ class Folder:
             raise ReadError(source.path, f"is given as {spoken(role)}, but is not {wanted}")
         if None in contents:
             return Source(source.path), contents[None]
-        label = _label_for(source.label or sample, contents)
+        label = self._label_for(source.label or sample, contents)
         if label is None:
             raise ReadError(
                 source.path,
@@ -177,6 +179,18 @@ class Folder:
                 f"use as '{Source(source.path, next(iter(contents)))}'",
             )
         return Source(source.path, label), contents[label]
+
+    def _label_for(self, name: str, contents: Contents) -> str | None:
+        if name in contents:
+            return name
+        for key in (fold, as_number):
+            if (id(contents), key) not in self._spellings:  # one table may hold every sample
+                spellings = self._spellings[id(contents), key] = defaultdict(list)
+                for label in contents:
+                    spellings[key(label or "")].append(label)
+            if len(labels := self._spellings[id(contents), key][key(name)]) == 1:
+                return labels[0]
+        return None
 
     def _is_numbered_table(self, path: PurePosixPath) -> bool:
         if not named_as_absorbance(path):
@@ -214,13 +228,3 @@ def _are_scans(paths: list[PurePosixPath]) -> bool:
         and all(path.suffix.lower() == ".sp" for path in paths)
         and role_of_folder(paths[0]) not in ("absorbance", "raman")
     )
-
-
-def _label_for(name: str, contents: Contents) -> str | None:
-    if name in contents:
-        return name
-    for key in (fold, as_number):
-        wanted = key(name)
-        if len(labels := [label for label in contents if key(label or "") == wanted]) == 1:
-            return labels[0]
-    return None

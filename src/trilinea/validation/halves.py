@@ -125,9 +125,9 @@ def validate_all(
         index, half = item
         return refit(models[index], samples.only(designs[index].members[half]), warm=False)
 
-    found = dict(
-        zip(work, parallel.each(fit_half, work, models[0].n_jobs, "Split-half"), strict=True)
-    )
+    largest = max(len(rows) for design in designs for rows in design.members.values())
+    threads = samples.threads(models[0].n_jobs, largest / len(samples.names))
+    found = dict(zip(work, parallel.each(fit_half, work, threads, "Split-half"), strict=True))
     return [
         _compare(model, design, {half: found[index, half] for half in design.members}, settings)
         for index, (model, design) in enumerate(zip(models, designs, strict=True))

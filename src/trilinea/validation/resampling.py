@@ -1,5 +1,6 @@
 """Error bars and influence, from refitting with some replicate groups repeated or left out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
@@ -12,16 +13,19 @@ from numpy import ndarray
 from trilinea import parallel
 from trilinea.diagnostics.congruence import paired_congruence
 from trilinea.diagnostics.residuals import score_variances
+from trilinea.eem.gaps import chunks
 from trilinea.errors import TrilineaError
 from trilinea.models import Parafac
 from trilinea.models.samples import Samples
 from trilinea.models.scoring import peak_heights
 from trilinea.solvers.cp import solve_scores
 from trilinea.solvers.observations import Observations
+from trilinea.solvers.projection import project
 from trilinea.validation.designs import MIN_GROUPS, TooFewSamples
 from trilinea.validation.refitting import Grouping, fitted_on, refit
 
 MIN_RESAMPLES, MAX_RESAMPLES = 20, 10_000
+_DRAWN_SHARE = 0.64  # of the samples are in a resample
 
 
 @dataclass(frozen=True, repr=False)
@@ -80,13 +84,7 @@ def bootstrap(
         )
     model, samples = fitted_on(data, model, replicates, weights)
     groups = _groups(samples, "a bootstrap")
-    values = (
-        np.where(model.mask_, samples.labelled.values, np.nan)
-        if not model.fitted_.all()
-        else samples.labelled.values
-    )
-    everyone = Observations(values, samples.weights)
-    everyone.target  # noqa: B018 (built once, before the threads need it)
+    scores_on = _scoring(model, samples)
 
     def resample(rng: np.random.Generator) -> tuple[list[ndarray], ndarray]:
         count = groups.max() + 1
@@ -96,14 +94,11 @@ def bootstrap(
         divisors[samples.chosen] /= np.sqrt(np.maximum(times, 1))
         drawn = replace(samples, divisors=divisors, chosen=samples.chosen[times > 0])
         spectra = refit(model, drawn, warm=True)
-        return spectra, solve_scores(everyone, spectra, model.nonnegative_scores) * peak_heights(
-            spectra
-        )
+        return spectra, scores_on(spectra) * peak_heights(spectra)
 
     generators = parallel.generators(model.random_state, n_resamples)
-    spectra, fmaxes = zip(
-        *parallel.each(resample, generators, model.n_jobs, "Error bars"), strict=True
-    )
+    threads = samples.threads(model.n_jobs, _DRAWN_SHARE)
+    spectra, fmaxes = zip(*parallel.each(resample, generators, threads, "Error bars"), strict=True)
 
     limit = pd.Index(["lower", "upper"], name="limit")
     bands = {
@@ -118,16 +113,37 @@ def bootstrap(
     }
     fmax = model.fmax_
     variance = sum((drawn - fmax.values) ** 2 for drawn in fmaxes) / n_resamples
-    variance += (
-        score_variances(values, model.factors_, samples.weights)
-        * peak_heights(model.factors_[1:]) ** 2
-    )
+    variance += _noise_variances(model, samples) * peak_heights(model.factors_[1:]) ** 2
     if "raman_error" in fmax.coords:
         variance += (fmax.values * np.nan_to_num(fmax["raman_error"].values)[:, None]) ** 2
     reach = NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
     lower = np.maximum(fmax.values - reach, 0 if model.nonnegative_scores else -np.inf)
     intervals = fmax.expand_dims(limit=limit).copy(data=[lower, fmax.values + reach])
     return Bootstrap(model, level, n_resamples, bands, intervals, fmax.copy(data=np.sqrt(variance)))
+
+
+def _scoring(model: Parafac, samples: Samples) -> Callable[[list[ndarray]], ndarray]:
+    """A function from spectra to every sample's scores. Only weights need a copy of the data."""
+    values, mask, nonnegative = samples.labelled.values, model.mask_, model.nonnegative_scores
+    if samples.weights is None:
+        return lambda spectra: project(values, spectra, mask, nonnegative).scores
+    everyone = Observations(np.where(mask, values, np.nan), samples.weights)
+    everyone.target  # noqa: B018 (built once, before the threads need it)
+    return lambda spectra: solve_scores(everyone, spectra, nonnegative)
+
+
+def _noise_variances(model: Parafac, samples: Samples) -> ndarray:
+    values, weights, (scores, *spectra) = samples.labelled.values, samples.weights, model.factors_
+    return np.vstack(
+        [
+            score_variances(
+                np.where(model.mask_, values[chunk], np.nan),
+                [scores[chunk], *spectra],
+                None if weights is None else weights[chunk],
+            )
+            for chunk in chunks(len(values))
+        ]
+    )
 
 
 def jackknife(
@@ -149,7 +165,9 @@ def jackknife(
         shift = np.sqrt(sum(np.sum((a - b) ** 2) for a, b in zip(full, spectra, strict=True)))
         return lowest.min(), names[lowest.argmin()], shift
 
-    rows = parallel.each(without, range(groups.max() + 1), model.n_jobs, "Jack-knife")
+    rows = parallel.each(
+        without, range(groups.max() + 1), samples.threads(model.n_jobs, 1), "Jack-knife"
+    )
     table = pd.DataFrame(rows, columns=["congruence", "component", "shift"]).rename_axis("group")
     return table.loc[groups].reset_index().set_index(model.samples_.index[samples.chosen])
 

@@ -1,6 +1,9 @@
 """How much a model owes to choices that could have gone otherwise."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,7 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from trilinea import parallel
-from trilinea.data.history import step_record
+from trilinea.data.axes import as_study
+from trilinea.data.history import leave_out, step_record
 from trilinea.diagnostics.congruence import match_components, paired_congruence
 from trilinea.eem import correct
 from trilinea.errors import TrilineaError
@@ -17,12 +21,24 @@ from trilinea.models.samples import Samples
 from trilinea.validation.refitting import Grouping, fitted_on, like
 
 _SCATTER_CHANGES = {"narrower scatter bands": 0.7, "wider scatter bands": 1.3}
+_MAX_CELLS = 10_000_000
+
+# A name, the model to compare with, and a function for the data, so that one is held at a time.
+Variant = tuple[str, Parafac, Callable[[], Samples]]
 
 
-def sensitivity(study: Any, model: Parafac, *, replicates: Grouping = None) -> pd.DataFrame:
+def sensitivity(
+    study: Any,
+    model: Parafac,
+    *,
+    replicates: Grouping = None,
+    corrected: xr.Dataset | None = None,
+) -> pd.DataFrame:
     """Refit with other scatter widths, without normalisation, and without the flagged samples.
 
     Give the raw study: scatter widths can only vary while the scatter is still in the data.
+    `corrected`, the data of the fit, saves correcting it again. In a large archive, the widths are
+    tried on evenly spaced samples, against a refit of the same samples.
 
     Returns
     -------
@@ -36,50 +52,64 @@ def sensitivity(study: Any, model: Parafac, *, replicates: Grouping = None) -> p
         and bool(model.corrections)
         and not step_record(study, "correct")
     )
-    data = correct(study, **model.corrections) if raw else study
-    model, samples = fitted_on(data, model, replicates)
-    variants = list(_variants(study if raw else None, data, model, samples, replicates))
+    if corrected is None:
+        corrected = correct(study, **model.corrections) if raw else study
+    model, samples = fitted_on(corrected, model, replicates)
+    variants = [
+        *(_other_widths(study, model, samples) if raw else []),
+        *_other_fits(model, samples),
+    ]
     tables = {}
-    for done, (name, prepare) in enumerate(variants):
+    for done, (name, reference, prepare) in enumerate(variants):
         parallel.announce("Sensitivity", done, len(variants))
-        other = like(model, init=model.factors_, robust=False).fit_samples(prepare())
-        tables[name] = _differences(model, other)
+        tables[name] = _differences(model, reference, _refitted(model, prepare()))
     parallel.announce("Sensitivity", len(variants), len(variants))
     return pd.concat(tables, names=["variant"]) if tables else pd.DataFrame()
 
 
-def _variants(
-    raw: xr.Dataset | None, data: Any, model: Parafac, samples: Samples, replicates: Grouping
-) -> Iterator[tuple[str, Any]]:
-    """Each variant's name, and a function that prepares its data, so that one is held at a time."""
-    bands = model.corrections.get("scatter")
-    if raw is not None and bands:
-        for name, factor in _SCATTER_CHANGES.items():
-            scaled = {
-                band: {
-                    key: value * factor if isinstance(value, int | float) else value
-                    for key, value in given.items()
-                }
-                for band, given in bands.items()
-            }
-            settings = model.corrections | {"scatter": scaled}
-            yield (
-                name,
-                lambda s=settings: Samples.of(
-                    correct(raw, **s), model.normalize, None, replicates
-                ).only(samples.chosen),
-            )
+def _refitted(model: Parafac, samples: Samples) -> Parafac:
+    return like(model, init=model.factors_, robust=False).fit_samples(samples)
+
+
+def _other_widths(raw: xr.Dataset, model: Parafac, samples: Samples) -> Iterator[Variant]:
+    if not (bands := model.corrections.get("scatter")):
+        return
+    passed_over = np.zeros(len(samples.names), bool)
+    passed_over[samples.chosen] = True
+    passed_over[samples.chosen[:: math.ceil(samples.labelled.size / _MAX_CELLS)]] = False
+    # Samples outside the fit stay, as a correction may need them.
+    if passed_over.any():
+        raw = as_study(raw)
+        gone = dict.fromkeys(samples.names[passed_over].tolist(), "not needed")
+        raw = leave_out(raw, gone, asked=True)
+
+    def with_widths(factor: float) -> Samples:
+        scaled = {
+            band: {k: v * factor if isinstance(v, int | float) else v for k, v in given.items()}
+            for band, given in bands.items()
+        }
+        data = correct(raw, **model.corrections | {"scatter": scaled})
+        groups = samples.replicates.groups[~passed_over]
+        fitted = np.flatnonzero(model.fitted_[~passed_over])
+        return Samples.of(data, model.normalize, None, groups).only(fitted)
+
+    reference = _refitted(model, with_widths(1)) if passed_over.any() else model
+    for name, factor in _SCATTER_CHANGES.items():
+        yield name, reference, partial(with_widths, factor)
+
+
+def _other_fits(model: Parafac, samples: Samples) -> Iterator[Variant]:
     if model.normalization_:
-        yield (
-            "no normalisation",
-            lambda: Samples.of(data, False, None, replicates).only(samples.chosen),
-        )
+        ones, shares = np.ones(len(samples.scales)), samples.divisors / samples.scales
+        plain = replace(samples, method=None, scales=ones, divisors=shares)
+        yield "no normalisation", model, lambda: plain
     flagged = model.samples_["flagged"].to_numpy()[samples.chosen]
     if flagged.any() and not flagged.all():
-        yield "without flagged samples", lambda: samples.only(samples.chosen[~flagged])
+        yield "without flagged samples", model, lambda: samples.only(samples.chosen[~flagged])
 
 
-def _differences(model: Parafac, other: Parafac) -> pd.DataFrame:
+def _differences(named: Parafac, model: Parafac, other: Parafac) -> pd.DataFrame:
+    """How `other` differs from `model`, in the order of the components of `named`."""
     order = match_components(model.factors_[1:], other.factors_[1:])
     spectra = [factor[:, order] for factor in other.factors_[1:]]
     dims = list(model.loadings_)
@@ -90,4 +120,5 @@ def _differences(model: Parafac, other: Parafac) -> pd.DataFrame:
     before, after = model.fmax_.values[model.fitted_], other.fmax_.values[model.fitted_][:, order]
     change = pd.DataFrame(100 * np.abs(after - before) / np.where(before > 0, before, np.nan))
     columns["fmax_change"] = change.median().to_numpy()
-    return pd.DataFrame(columns, pd.Index(model.get_feature_names_out(), name="component"))
+    table = pd.DataFrame(columns).iloc[match_components(named.factors_[1:], model.factors_[1:])]
+    return table.set_axis(pd.Index(named.get_feature_names_out(), name="component"))

@@ -6,6 +6,7 @@ import pandas as pd
 from trilinea import plots
 from trilinea.data.history import history, notes
 from trilinea.data.replicates import find_replicates
+from trilinea.eem.normalization import sample_scales
 from trilinea.plots.style import shorten, verbatim
 from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw
 from trilinea.workflows.eem import findings
@@ -64,7 +65,7 @@ def _verdict(results: Results) -> Section:
 
 def _data(results: Results) -> Section:
     corrected = results.corrected["eem"]
-    middle = np.argsort(corrected.mean(["emission", "excitation"]).values)[len(corrected) // 2]
+    middle = np.argsort(sample_scales(corrected.values))[len(corrected) // 2]
     name = corrected["sample"].values[middle]
 
     def before_and_after(axes: np.ndarray) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from trilinea import eem, validation
+from trilinea.data.memory import move_to_disk
 from trilinea.data.replicates import with_replicates
 from trilinea.errors import TrilineaError
 from trilinea.exchange import open_study
@@ -79,7 +80,9 @@ class Steps:
     @_step
     def corrected(self) -> xr.Dataset:
         """The data after all corrections."""
-        return eem.correct(self.study(), **self.recipe.correct.model_dump(exclude_unset=True))
+        corrected = eem.correct(self.study(), **self.recipe.correct.model_dump(exclude_unset=True))
+        move_to_disk(self.study())
+        return corrected
 
     @_step
     def indices(self) -> pd.DataFrame:
@@ -145,4 +148,5 @@ class Steps:
     @_step
     def sensitivity(self, rank: int) -> pd.DataFrame:
         """How far other settings move the model."""
-        return validation.sensitivity(self.study(), self.sweep().models[rank])
+        model = self.sweep().models[rank]
+        return validation.sensitivity(self.study(), model, corrected=self.corrected())
