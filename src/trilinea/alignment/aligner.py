@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from trilinea import parallel
 from trilinea.alignment import schedules, template
-from trilinea.alignment.batches import as_batches, per_row, position
+from trilinea.alignment.batches import as_batches, on_clock, per_row, position
 from trilinea.alignment.correlation import choose_settings, cow_path, node_positions
 from trilinea.alignment.dynamic import checked_weights
 from trilinea.alignment.signals import bridged, read_at
@@ -22,6 +22,7 @@ from trilinea.limits import MAX_CELLS, check_count
 from trilinea.settings import did_you_mean
 
 METHODS = ("linear", "phase", "indicator", "dtw", "cow")
+_LONGEST = 100
 
 
 class _Batch(NamedTuple):
@@ -66,8 +67,8 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     ----------
     variables_
         The variables' names, by which new batches are matched.
-    time_
-        The usual elapsed time at each aligned point.
+    time_, time_units_, interval_
+        The usual elapsed time at each aligned point, its unit, and the usual time between rows.
     phases_, phase_points_
         For "phase": the phases in order, and the number of points that each gets.
     levels_
@@ -121,6 +122,7 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         each, points = self._split(data), round(float(np.median(data["length"])))
         if points < 2:
             raise TrilineaError("most batches have a single row, so there is nothing to align")
+        self.interval_ = float(np.nanmedian(np.diff(data["elapsed"])))
         if self.n_points is not None:
             points = check_count("n_points", self.n_points, 100 * data.sizes["time"], 2)
         if self.method == "linear":
@@ -130,7 +132,7 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         elif self.method == "indicator":
             courses = [self._indicator(batch) for batch in each]
             self.levels_ = schedules.indicator_levels(courses, self.indicator, points)
-            times = [read_at(b.elapsed[:, None], self._place(b, False)[0])[:, 0] for b in each]
+            times = [read_at(b.elapsed, self._place(b, False)[0]) for b in each]
             self.time_ = np.nanmean(times, axis=0)
         else:
             self._fit_template(each, points)
@@ -155,20 +157,14 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             time, and `known_at` the row (from 0) that settled it, or -1 if none has yet.
         """
         check_is_fitted(self, "time_")
-        data = as_batches(batches, self.variables_)
-        units = data["elapsed"].attrs["units"]
-        if units and self.time_units_ and units != self.time_units_:
-            raise TrilineaError(
-                f"these batches' times are in {units!r}, but those of the reference batches "
-                f"were in {self.time_units_!r}; give both in the same way"
-            )
+        data = on_clock(as_batches(batches, self.variables_), self.time_units_, self.interval_)
         jobs = self.n_jobs if self.method in ("dtw", "cow") else 1
         aligned = parallel.each(partial(self._align, running=running), self._split(data), jobs)
         values, elapsed, known = map(np.array, zip(*aligned, strict=True))
         kept = {name: c.variable for name, c in data.coords.items() if "time" not in c.dims}
         coords = kept | {
             "time": ("time", self.time_, {"units": self.time_units_}),
-            "elapsed": (("batch", "time"), elapsed, {"units": units}),
+            "elapsed": (("batch", "time"), elapsed, data["elapsed"].attrs),
             "known_at": (("batch", "time"), known),
         }
         if self.method == "phase":
@@ -182,7 +178,8 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return [_Batch(name, *(rows[:length] for rows in rest)) for name, length, *rest in parts]
 
     def _phase_labels(self, data: xr.DataArray) -> np.ndarray:
-        if self.phase is not None and (self.phase != "phase" or "phase" not in data.coords):
+        is_variable = "phase" not in data.coords or self.phase in self.variables_.tolist()
+        if self.phase is not None and is_variable:
             cells = data[:, :, position(self.variables_, self.phase, "variable")].variable
         elif "phase" in data.coords:
             cells = per_row(data["phase"], data)
@@ -208,10 +205,9 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             spare = check_count("n_points", points, MAX_CELLS, len(lengths)) - len(lengths)
             lengths = 1 + np.diff(np.rint(lengths.cumsum() * spare / lengths.sum()), prepend=0)
         self.phase_points_ = np.rint(lengths).astype(int)
-        step = np.median(np.concatenate([np.diff(batch.elapsed) for batch in batches]))
         times: list[np.ndarray] = []
         for phase, count in zip(clocks, self.phase_points_, strict=True):
-            start = times[-1][-1] + step if times else 0
+            start = times[-1][-1] + self.interval_ if times else 0
             times.append(start + schedules.usual_times(phase, count))
         self.time_ = np.concatenate(times)
 
@@ -233,11 +229,14 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         weights = self._given_weights() * (ranges > 0) * ~np.isnan(scaled[chosen]).all(axis=0)
         if not weights.any():
             raise TrilineaError("no variable with a weight changes in time, so none can align")
-        rows = np.linspace(0, len(clock) - 1, len(clock) if self.n_points is None else points)
-        self.time_ = read_at(clock[:, None], rows)[:, 0]
+        if len(clock) < 2:
+            raise TrilineaError(f"batch {self.reference_} has one row; choose another reference")
+        self.time_ = np.linspace(0, np.ptp(clock), len(clock) if self.n_points is None else points)
+        even = [self._even_rows(batch, False)[0] for batch in batches]
+        scaled = [read_at(*pair) for pair in zip(scaled, even, strict=True)]
         course, self.weights_, self.penalty_ = template.learn(
             scaled,
-            read_at(bridged(scaled[chosen]), rows),
+            bridged(scaled[chosen]),
             weights,
             reweigh=isinstance(self.weights, str) and self.weights == "learn",
             average=self.reference is None,
@@ -246,7 +245,7 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         )
         self.template_ = course * self.ranges_
         if self.method == "cow":
-            signals = [self._weighted(batch.values) for batch in batches]
+            signals = [values * np.sqrt(self.weights_) for values in scaled]
             target = self._weighted(self.template_)
             self.segment_, self.slack_, _ = choose_settings(
                 signals, target, self.segment, self.slack, self.window, self.n_jobs
@@ -274,11 +273,30 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             return schedules.by_phase(batch.elapsed, self._phase_rows(batch), times, running)
         if self.method == "indicator":
             return schedules.by_indicator(self._indicator(batch), self.levels_, running)
-        signal, target = self._weighted(batch.values), self._weighted(self.template_)
-        if self.method == "dtw" or running:
-            return template.by_warping(signal, target, self.penalty_, self.window, running)
-        path = cow_path(signal, target, self.segment_, self.slack_, self.window)
-        return node_positions(path), np.full(len(target), len(signal) - 1)
+        rows, known = self._even_rows(batch, running)
+        signal, target = self._weighted(read_at(batch.values, rows)), self._weighted(self.template_)
+        if running:
+            places, when = template.follow(signal, target, self.penalty_, self.window)
+            return read_at(rows, places), np.where(when < 0, -1, known[when])
+        if self.method == "dtw":
+            places = template.by_warping(signal, target, self.penalty_, self.window)
+        else:
+            places = node_positions(
+                cow_path(signal, target, self.segment_, self.slack_, self.window)
+            )
+        return read_at(rows, places), known
+
+    def _even_rows(self, batch: _Batch, running: bool) -> schedules.Placed:
+        """A batch's rows at the template's interval, whatever its own rate of logging."""
+        steps = np.ptp(batch.elapsed) / self.time_[1]
+        if steps > _LONGEST * len(self.time_):
+            raise TrilineaError(
+                f"batch {batch.name} lasts over {_LONGEST} times as long as the reference; check "
+                "its times and their unit"
+            )
+        times = np.arange(int(steps + 2) if running else round(steps) + 1) * self.time_[1]
+        rows, known = schedules.by_clock(batch.elapsed, times, running)
+        return rows[known >= 0], known[known >= 0]
 
     def _align(self, batch: _Batch, running: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, known = self._place(batch, running)
@@ -289,4 +307,4 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
             values[between[apart > self.max_gap]] = np.nan
         if not running:
             known = np.full(len(rows), len(batch.elapsed) - 1)
-        return values, read_at(batch.elapsed[:, None], rows)[:, 0], known
+        return values, read_at(batch.elapsed, rows), known

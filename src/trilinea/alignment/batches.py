@@ -12,6 +12,7 @@ from trilinea.settings import did_you_mean, listing
 
 # Instruments print the same wavelength differently.
 _SAME_NM = 0.01
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400}
 
 
 def as_batches(batches: Any, variables: Sequence[Any] | np.ndarray | None = None) -> xr.DataArray:
@@ -38,6 +39,8 @@ def as_batches(batches: Any, variables: Sequence[Any] | np.ndarray | None = None
         array = with_variables(array, variables)
     values, (count, rows, width) = as_floats(array.values, "the batches"), array.shape
     names = array["batch"].values if "batch" in array.coords else np.arange(1, count + 1)
+    if "known_at" in array.coords:  # aligned already, so `time` is its clock now
+        array = array.drop_vars(["known_at", "elapsed"])
     clock = array["elapsed"] if "elapsed" in array.coords else array["time"]
     elapsed, units = _numeric(per_row(clock, array))
     used = ~np.isnan(elapsed)
@@ -62,6 +65,21 @@ def as_batches(batches: Any, variables: Sequence[Any] | np.ndarray | None = None
             "length": ("batch", lengths),
             "duration": ("batch", elapsed[range(count), lengths - 1] - elapsed[:, 0]),
         }
+    )
+
+
+def on_clock(batches: xr.DataArray, units: str, interval: float) -> xr.DataArray:
+    """`batches` with their times in `units`. Rows without times are `interval` apart."""
+    elapsed, own = batches["elapsed"].values, batches["elapsed"].attrs["units"]
+    if own == units:
+        return batches
+    if "sample" in (own, units):
+        elapsed = 0 * elapsed + interval * np.arange(batches.sizes["time"])
+    elif own in _SECONDS and units in _SECONDS:
+        elapsed = elapsed * _SECONDS[own] / _SECONDS[units]
+    return batches.assign_coords(
+        elapsed=(("batch", "time"), elapsed, {"units": units}),
+        duration=("batch", np.nanmax(elapsed, axis=1) - elapsed[:, 0]),
     )
 
 

@@ -14,8 +14,8 @@ from trilinea.errors import TrilineaError
 from trilinea.settings import did_you_mean, listing
 
 Placed = tuple[np.ndarray, np.ndarray]
-# A point this close to a row, as a share of the whole range, is on it.
-_ROUNDING = 1e-9
+# A point this close to a row, as a share of the step between points, is on it.
+_ROUNDING = 1e-6
 
 
 def crossings(progress: np.ndarray, levels: np.ndarray) -> Placed:
@@ -23,7 +23,7 @@ def crossings(progress: np.ndarray, levels: np.ndarray) -> Placed:
     rows = np.flatnonzero(~np.isnan(progress))
     if not len(rows):
         return np.full(len(levels), np.nan), np.full(len(levels), -1)
-    seen, tolerance = progress[rows], _ROUNDING * np.ptp(levels)
+    seen, tolerance = progress[rows], _ROUNDING * np.diff(levels[:2]).sum()
     found = np.searchsorted(np.maximum.accumulate(seen), levels - tolerance)
     after = np.minimum(found, len(rows) - 1)
     before = np.maximum(after - 1, 0)

@@ -157,7 +157,7 @@ def read_at(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Rows of `values` at fractional `positions`; beside a missing value, the nearer row's."""
     known = np.nan_to_num(positions)
     below, above = np.floor(known).astype(int), np.ceil(known).astype(int)
-    share = (positions - below)[:, None]
+    share = (positions - below).reshape(-1, *[1] * (values.ndim - 1))
     result = values[below]
     result = result + share * (values[above] - result)
     if (gaps := np.isnan(result) & ~np.isnan(share)).any():

@@ -15,9 +15,11 @@ _ROUNDS = 6
 _ROUNDS_ON_REFERENCE = 3
 # Unchecked, a set point or a clock, which match exactly, would take all the weight.
 _HEAVIEST = 20
-_PENALTY = 1.0
+_PENALTY = 0.5
 # A point that has been passed stays passed, so one odd row must not carry a batch far ahead.
 _FASTEST = 4
+# A faulty batch may match no later point at all. If it could wait, it would never be judged.
+_SLOWEST = 0.2
 
 
 def variable_ranges(batches: Sequence[np.ndarray]) -> np.ndarray:
@@ -47,7 +49,7 @@ def learn(
     """The template, weights and penalty, after Kassidas, MacGregor and Taylor (1998).
 
     Each round aligns all batches, and weights a variable by one over its squared deviation from
-    their mean. The penalty on repeating a point is the usual cost of a matched pair, so that
+    their mean. The penalty on repeating a point is half the usual cost of a matched pair, so that
     noise alone does not warp time.
     """
     penalty, used = 0.0, weights > 0
@@ -57,9 +59,7 @@ def learn(
         roots = np.sqrt(weights)
         one = partial(by_warping, template=template * roots, penalty=penalty, window=window)
         placed = parallel.each(one, [batch * roots for batch in batches], n_jobs)
-        aligned = np.array(
-            [read_at(b, rows) for b, (rows, _) in zip(complete, placed, strict=True)]
-        )
+        aligned = np.array([read_at(*pair) for pair in zip(complete, placed, strict=True)])
         mean = (aligned * present).sum(axis=0) / np.maximum(present.sum(axis=0), 1)
         deviations = ((aligned - mean) ** 2 * present).mean(axis=(0, 1))
         if reweigh and (floor := np.median(deviations[used]) / _HEAVIEST) > 1e-20:
@@ -72,21 +72,17 @@ def learn(
 
 
 def by_warping(
-    batch: np.ndarray,
-    template: np.ndarray,
-    penalty: float,
-    window: int | None,
-    running: bool = False,
-) -> Placed:
-    """Where DTW finds the template's points in a batch.
+    batch: np.ndarray, template: np.ndarray, penalty: float, window: int | None
+) -> np.ndarray:
+    """Where DTW finds the template's points in a finished batch."""
+    return path_positions(match(batch, template, window, penalty, False)[0], len(template))
 
-    A running batch has reached, at each row, the point where the cheapest path so far ends.
-    """
-    points = len(template)
-    path, _, ends = match(batch, template, window, penalty, running)
-    if not running:
-        return path_positions(path, points), np.full(points, len(batch) - 1)
-    ends[0] = 0
-    allowance = _FASTEST * np.arange(len(ends))
-    progress = np.minimum.accumulate(np.maximum.accumulate(ends) - allowance) + allowance
-    return crossings(progress.astype(float), np.arange(points))
+
+def follow(batch: np.ndarray, template: np.ndarray, penalty: float, window: int | None) -> Placed:
+    """The same as it runs: at each row, it has reached the end of the cheapest path so far."""
+    ends = match(batch, template, window, penalty, True)[2]
+    progress = np.zeros(len(ends))
+    for row in range(1, len(ends)):
+        last = progress[row - 1]
+        progress[row] = min(max(ends[row], last + _SLOWEST), last + _FASTEST)
+    return crossings(progress, np.arange(len(template)))

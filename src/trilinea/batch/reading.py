@@ -15,6 +15,7 @@ from trilinea.errors import ReadError, TrilineaError
 from trilinea.limits import check_cells
 from trilinea.settings import listing
 
+_Choice = Sequence[Any]  # the variables to keep, and those to leave out
 _WAVELENGTH = re.compile(r"(\d+(?:[.,]\d+)?)\s*(?:nm)?", re.IGNORECASE)
 
 
@@ -24,6 +25,8 @@ def read_batches(
     batch: str | None = None,
     time: str | None = None,
     phase: str | None = None,
+    tag: str | None = None,
+    value: str | None = None,
     variables: Sequence[Any] | None = None,
     exclude: Sequence[Any] = (),
     day_first: bool | None = None,
@@ -40,7 +43,7 @@ def read_batches(
         ``runs/*.csv`` or a list of files. A table has a row for each time and a column for each
         variable, or a row for each reading under ``tag`` and ``value``. Without a column of
         batches, each file or sheet is one batch.
-    batch, time, phase
+    batch, time, phase, tag, value
         The headings of those columns, if they are not the usual ones.
     variables, exclude
         The variables to keep (by default all), and to leave out.
@@ -70,18 +73,21 @@ def read_batches(
         raise TrilineaError(f"decimal must be '.' or ',', got {decimal!r}")
 
     def is_label(heading: str) -> bool:
-        named = heading.casefold() in (str(batch).casefold(), str(phase).casefold())
+        named = heading.casefold() in [name.casefold() for name in (batch, phase, tag) if name]
         return named or any(headed(heading, role) is not None for role in ("batch", "phase"))
 
     rows = Rows(read_tables(source, is_label, decimal, sheet, growing), batch, time)
     phase = rows.take("phase", phase)
     elapsed, units = rows.elapsed(day_first)
-    tagged = all(any(headed(c, role) == 0 for c in rows.unused) for role in ("tag", "value"))
+    usual = all(any(headed(c, role) == 0 for c in rows.unused) for role in ("tag", "value"))
     choice = [[item] if isinstance(item, str) else item for item in (variables, exclude)]
-    if tagged:
-        kept, names, values = _by_tag(rows, elapsed, *choice, growing)
+    if usual or tag or value:
+        tag, value = rows.take("tag", tag), rows.take("value", value)
+        if not tag or not value:
+            raise TrilineaError("name both the column of tags and that of values: `tag`, `value`")
+        kept, names, values = _by_tag(rows, elapsed, tag, value, choice, growing)
     else:
-        kept, names, values = _by_column(rows, elapsed, *choice)
+        kept, names, values = _by_column(rows, elapsed, choice)
 
     batches = rows.batches[kept]
     starts = np.flatnonzero(np.diff(batches, prepend=-1))
@@ -105,7 +111,10 @@ def read_batches(
     if rows.time:
         coords["start"] = ("batch", rows.typed_time(kept[starts]))
     if phase:
-        coords["phase"] = (("batch", "time"), padded(as_text(rows.frame[phase])[kept], ""))
+        coords["phase"] = (
+            ("batch", "time"),
+            padded(as_text(rows.frame[phase])[kept].astype(str), ""),
+        )
     array = as_batches(xr.DataArray(padded(values, np.nan), coords, ("batch", "time", kind)))
     return array.sortby(kind) if kind == "wavelength" and (np.diff(labels) < 0).any() else array
 
@@ -144,10 +153,10 @@ def _readings(rows: Rows, columns: Sequence[str]) -> np.ndarray:
 
 
 def _by_column(
-    rows: Rows, elapsed: np.ndarray, variables: Any, exclude: Any
+    rows: Rows, elapsed: np.ndarray, choice: _Choice
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """The rows to keep, the variables, and their values in those rows."""
-    names = _chosen(rows, rows.unused, variables, exclude)
+    names = _chosen(rows, rows.unused, *choice)
     if words := [name for name in names if rows.is_words(name)]:
         warn(f"columns of text were left out: {listing(map(repr, words))}")
         names = [name for name in names if name not in words]
@@ -157,15 +166,14 @@ def _by_column(
 
 
 def _by_tag(
-    rows: Rows, elapsed: np.ndarray, variables: Any, exclude: Any, growing: bool
+    rows: Rows, elapsed: np.ndarray, tag: str, value: str, choice: _Choice, growing: bool
 ) -> tuple[np.ndarray, list[str], np.ndarray]:
     """As `_by_column`, for a row per reading. A tag keeps its value until it is next recorded."""
-    tag, value, quality = (rows.take(role) for role in ("tag", "value", "quality"))
     tags = as_text(rows.frame[tag])
-    names = _chosen(rows, [name for name in pd.unique(tags) if name], variables, exclude)
+    names = _chosen(rows, [name for name in pd.unique(tags) if name], *choice)
     columns = pd.Index(names, dtype=object).get_indexer(tags)
-    readings = _readings(rows, [str(value)] if names else [])
-    if quality:
+    readings = _readings(rows, [value] if names else [])
+    if quality := rows.take("quality"):
         codes, verdicts = pd.factorize(as_text(rows.frame[quality]))
         readings[np.array([word.lower().startswith("bad") for word in verdicts])[codes]] = np.nan
     series = rows.batches * len(names) + columns

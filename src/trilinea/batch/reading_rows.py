@@ -8,8 +8,14 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from trilinea.batch.reading_tables import Table, as_numbers, as_text
-from trilinea.batch.reading_times import UnclearTime, elapsed_minutes, is_timestamp, since_start
+from trilinea.batch.reading_tables import SWITCHES, Table, as_numbers, as_text
+from trilinea.batch.reading_times import (
+    DAY,
+    UnclearTime,
+    elapsed_minutes,
+    is_timestamp,
+    since_start,
+)
 from trilinea.data.metadata import find_column
 from trilinea.errors import ReadError, TrilineaError, TrilineaWarning
 from trilinea.readers.cells import UnclearCell, is_number, is_text
@@ -17,10 +23,16 @@ from trilinea.settings import listing
 
 _UNITS = {"s": "s|secs?|seconds?", "min": "mins?|minutes?", "h": "h|hrs?|hours?", "d": "d|days?"}
 _UNIT = "|".join(_UNITS.values())
+_NAMELESS = "column 1"
+_SUMMARIES = ("total", "sum", "mean", "average")
+_NO_READING = re.compile(r"bad\b.*|no data|i/o timeout|shutdown|comm fail|error|\W*", re.IGNORECASE)
+_QUANTITY = re.compile(r"[-+]?[\d.,]*\d\s*\D*")
+# Spreadsheets count days from 1900; these are about 1980 and 2090.
+_SERIAL_DAYS = (29_000, 70_000)
 _NUMBERED = "( ?(id|no|nr|num|number|name|code))?"
 # What each kind of column is usually called, from the surest heading to the least sure.
 HEADINGS = {
-    "batch": [f"batch{_NUMBERED}", f"(lot|run|charge){_NUMBERED}"],
+    "batch": [f"batch{_NUMBERED}", f"(lot|run){_NUMBERED}"],
     "time": [
         f"(time|elapsed( ?time)?|(batch|process|run) ?time|zeit)( in)?( ?({_UNIT}))?",
         "(time ?stamp|date ?time|date and time|zeitstempel|uhrzeit|time)( utc| local)?",
@@ -57,13 +69,15 @@ class Rows:
         batch = self.take("batch", batch)
         self.time = self.take("time", time) or self._unnamed_time()
         self.date = self.take("date")
+        # A second clock, or the row numbers that a script wrote, would pass for a variable.
+        self.unused = [c for c in self.unused if headed(c, "time") not in (0, 1) and c != _NAMELESS]
         self.frame = self.frame[self._is_data()]
         if self.frame.empty:
             raise ReadError(tables[0].path, "It has no rows of data.")
         self.has_batch_column = batch is not None
         names = self._batch_names(batch)
         if not (named := names != "").all():
-            warn(f"{(~named).sum()} rows belong to no batch, and were left out")
+            warn(f"rows that belong to no batch were left out: {(~named).sum()} of {len(named)}")
         codes, self.names = pd.factorize(names[named])
         order = np.argsort(codes, kind="stable")
         self.frame, self.batches = self.frame.iloc[np.flatnonzero(named)[order]], codes[order]
@@ -120,7 +134,11 @@ class Rows:
             raise self.fault(row, f"{self.time!r} holds no time. Fill it in, or delete the row.")
         last = re.findall(r"[a-z]+", self.time.lower())[-1:] or [""]
         unit = next((unit for unit, words in _UNITS.items() if re.fullmatch(words, last[0])), "")
-        return since_start(times, self.batches), unit
+        elapsed = since_start(times, self.batches)
+        is_serial = _SERIAL_DAYS[0] < times.min() < times.max() < _SERIAL_DAYS[1]
+        if not unit and is_serial and np.median(np.abs(np.diff(times))) < 1 / 20:
+            return (elapsed * DAY).round(1) / 60, "min"
+        return elapsed, unit
 
     def numbers(self, columns: Sequence[str]) -> tuple[np.ndarray, list[str]]:
         """`as_numbers` of some columns, or an error that names the cell."""
@@ -141,21 +159,25 @@ class Rows:
         """Whether a column holds text, such as remarks, and no readings."""
         if self.frame[column].dtype.kind in "fiub":
             return False
-        cells = self.frame[column].dropna().unique()
-        if any(not isinstance(cell, str) or is_number(cell.strip()) for cell in cells):
-            return self.frame[column].dtype.kind in "mM"
-        words = [cell for cell in cells if is_text(cell.strip())]
-        if any(re.search(r"\d", word) for word in words):
+        if self.frame[column].dtype.kind in "mM":
             return True
-        return bool(words) and bool(np.isnan(as_numbers(pd.DataFrame(words), None)[0]).all())
+        words = []
+        for cell in self.frame[column].dropna().unique():
+            text = str(cell).strip()
+            if is_number(text) or _QUANTITY.fullmatch(text) or text.lower() in SWITCHES:
+                return False
+            if is_text(text) and not _NO_READING.fullmatch(text):
+                words.append(text)
+        return bool(words)
 
     def _unnamed_time(self) -> str | None:
-        """A leading column of timestamps, or the one before a row of wavelengths."""
+        """A leading column that has timestamps, or no name, or only wavelengths after it."""
         if len(self.unused) < 2 or self.frame.empty:
             return None
         first, *others = self.unused
         cells = as_text(self.frame[first].dropna().iloc[-1:])
-        if any(map(is_timestamp, cells)) or (not is_number(first) and all(map(is_number, others))):
+        before_spectra = not is_number(first) and all(map(is_number, others))
+        if any(map(is_timestamp, cells)) or before_spectra or first == _NAMELESS:
             return self.unused.pop(0)
         return None
 
@@ -184,7 +206,9 @@ class Rows:
         named = np.flatnonzero(cells != "")
         if not len(named):
             raise ReadError(self.tables[0].path, f"The column {column!r} is empty.")
-        if len(named) < len(cells) and len(set(cells[named])) == len(named):
+        if cells[-1].casefold() in _SUMMARIES and cells[-1] not in cells[:-1]:
+            cells[-1] = ""
+        elif len(named) < len(cells) and len(set(cells[named])) == len(named):
             # Each name is written once, above its rows.
             return cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))]
         return cells

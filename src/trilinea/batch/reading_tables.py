@@ -26,7 +26,7 @@ from trilinea.readers.table import delimited_rows, find_header, numbered, to_fra
 
 _HEAD_LINES = 40
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
-_SWITCHES = dict.fromkeys(["true", "on", "open", "yes"], "1") | dict.fromkeys(
+SWITCHES = dict.fromkeys(["true", "on", "open", "yes"], "1") | dict.fromkeys(
     ["false", "off", "closed", "no"], "0"
 )
 _NO_ROWS = "It has no rows of data. Give it a row of names, then a row for each time."
@@ -184,7 +184,7 @@ def as_numbers(columns: pd.DataFrame, decimal: str | None) -> tuple[np.ndarray, 
         texts = [cell.strip() for cell in distinct[typed]]
         for at, text in enumerate(texts):
             if not re.search(r"\d", text):
-                texts[at] = _SWITCHES.get(text.lower(), "")
+                texts[at] = SWITCHES.get(text.lower(), "")
                 if not texts[at] and text.lower() not in MISSING:
                     words.append(text)
         parsed = np.full(len(distinct) + 1, np.nan)

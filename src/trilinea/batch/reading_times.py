@@ -16,7 +16,7 @@ _CLOCK = re.compile(
 )
 _SHORT_DATE = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d\d|\d{4})")
 _YEAR_FIRST_OR_NAMED = re.compile(r"^\d{4}|\d.*[a-z]{3}|[a-z]{3}.*\d", re.IGNORECASE)
-_TIME_FORMS = "Write it as a number, as 14:30:05 or as 2027-01-31 14:30:05."
+_NO_TIME = "is not a time. Write all as numbers, as 14:30:05 or as 2027-01-31 14:30:05."
 
 
 class UnclearTime(Exception):
@@ -41,7 +41,9 @@ def elapsed_minutes(cells: np.ndarray, batches: np.ndarray, day_first: bool | No
     # Few dates and clock times recur in many rows, so each is worked out once.
     dates, clocks = zip(*map(_date_and_clock, cells), strict=True)
     seconds = _each_once(clocks, _seconds)
-    if not any(dates):
+    if not dates[0]:
+        for at in np.flatnonzero(np.array(dates, bool))[:1]:
+            raise UnclearTime(at, _NO_TIME)
         return since_start(seconds + DAY * _midnights(seconds, batches), batches) / 60
     readings, faults = [], []
     for order in (True, False) if day_first is None else (day_first,):
@@ -83,7 +85,7 @@ def _each_once(cells: tuple[str, ...], parse: Callable[..., float]) -> np.ndarra
         try:
             values[at] = parse(cell)
         except (ValueError, OverflowError):
-            raise UnclearTime(cells.index(cell), f"is not a time. {_TIME_FORMS}") from None
+            raise UnclearTime(cells.index(cell), _NO_TIME) from None
     return values[codes]
 
 
