@@ -1,9 +1,27 @@
 """The multi-way family beside PARAFAC: Tucker, unfold PCA, N-PLS, rank annihilation, PARAFAC2."""
 
+from trilinea.multiway.annihilation import Annihilation, DirectTrilinear, gram
+from trilinea.multiway.multiblock import MultiblockPCA, MultiblockPLS
 from trilinea.multiway.npls import NPLS
+from trilinea.multiway.parafac2 import Parafac2
 from trilinea.multiway.pca import UnfoldPCA
+from trilinea.multiway.restricted import Parametric, RestrictedTucker
 from trilinea.multiway.scaling import CenterScale
 from trilinea.multiway.tucker import Tucker
 from trilinea.multiway.two_step import TwoStepRegression
 
-__all__ = ["NPLS", "CenterScale", "Tucker", "TwoStepRegression", "UnfoldPCA"]
+__all__ = [
+    "NPLS",
+    "Annihilation",
+    "CenterScale",
+    "DirectTrilinear",
+    "MultiblockPCA",
+    "MultiblockPLS",
+    "Parafac2",
+    "Parametric",
+    "RestrictedTucker",
+    "Tucker",
+    "TwoStepRegression",
+    "UnfoldPCA",
+    "gram",
+]

@@ -13,6 +13,7 @@ from numpy import ndarray
 
 from trilinea.multiway.linear import (
     State,
+    best_descent,
     descend,
     nearest_orthogonal,
     principal_axes,
@@ -21,12 +22,15 @@ from trilinea.multiway.linear import (
     upward,
 )
 from trilinea.solvers.algebra import leading_directions, unfold
+from trilinea.solvers.hooi import orthogonal_iteration
 
 Ranks = Sequence[int | None]
 Factors = list[Any]
 # Up to this size, exact axes cost less than approximate ones.
 _EXACT_START = 64
 _ROTATION_STARTS = 8
+# Up to this many cells, a compiled loop is quicker than BLAS.
+_SMALL = 30_000
 
 
 class Fit(NamedTuple):
@@ -102,6 +106,10 @@ def fit_orthogonal(
     max_iter: int,
 ) -> Fit:
     """Higher-order orthogonal iteration. Gaps are filled from the model as it improves."""
+    if gaps is None and start is None and values.size <= _SMALL and None not in ranks:
+        bases, *progress = orthogonal_iteration(values, list(filter(None, ranks)), tol, max_iter)
+        core = orthogonal_sweep(values, bases)
+        return Fit(core, bases, 1 - np.vdot(core, core) / np.vdot(values, values), *progress)
     array = values if gaps is None else roughly_filled(values, gaps)
     factors = list(start or truncated_start(array, ranks))
     cells, flat = np.flatnonzero([] if gaps is None else gaps), array.reshape(-1)
@@ -122,15 +130,21 @@ def fit_orthogonal(
 
 
 def fit_nonnegative(
-    values: ndarray, gaps: ndarray | None, ranks: Ranks, start: Factors, tol: float, max_iter: int
+    values: ndarray,
+    gaps: ndarray | None,
+    ranks: Ranks,
+    starts: list[Factors],
+    tol: float,
+    max_iter: int,
+    n_jobs: int | None,
 ) -> Fit:
     """Alternating non-negative least squares for each factor, and then for the core."""
-    array = values if gaps is None else roughly_filled(values, gaps)
+    filled = values if gaps is None else roughly_filled(values, gaps)
     observed = np.nansum(values**2)
     modes = [mode for mode, rank in enumerate(ranks) if rank]
     last = range(-len(modes), 0)
 
-    def best_core(factors: Factors, near: ndarray | None) -> tuple[ndarray, float]:
+    def best_core(array: ndarray, factors: Factors, near: ndarray | None) -> tuple[ndarray, float]:
         gram = reduce(np.kron, [factors[mode].T @ factors[mode] for mode in modes])
         rhs = np.moveaxis(contract(array, factors), modes, last)
         flat = rhs.reshape(-1, len(gram))
@@ -141,8 +155,7 @@ def fit_nonnegative(
     def step(state: State) -> tuple[State, float]:
         core, *reduced = (part.clip(0) for part in state)
         factors = _by_mode(reduced, modes, len(ranks))
-        if gaps is not None:
-            np.copyto(array, expand(core, factors), where=gaps)
+        array = values if gaps is None else np.where(gaps, expand(core, factors), values)
         for mode in modes[::-1]:
             grams = [None if f is None else f.T @ f for f in factors]
             slabs = unfold(core, mode).T
@@ -156,16 +169,18 @@ def fit_nonnegative(
                 norms > 0, factor / np.where(norms > 0, norms, 1), factors[mode]
             )
             core = times(core, np.diag(norms), mode)
-        core, gain = best_core(factors, core)
+        core, gain = best_core(array, factors, core)
         left = np.vdot(array, array) - gain
         if gaps is not None:
             left -= np.sum((expand(core, factors) - array)[gaps] ** 2)
         return [core, *(factors[mode] for mode in modes)], left / observed
 
-    # A full core to start from, as the best one for random factors is mostly zeros.
-    core = best_core(start, None)[0]
-    state = [core + 0.1 * core.mean(), *(start[mode] for mode in modes)]
-    ending = descend(step, state, tol, max_iter)
+    def begin(start: Factors) -> State:
+        # A full core, as the best one for random factors is mostly zeros.
+        core = best_core(filled, start, None)[0]
+        return [core + 0.1 * core.mean(), *(start[mode] for mode in modes)]
+
+    ending = best_descent(step, list(map(begin, starts)), tol, max_iter, n_jobs)
     return Fit(ending.state[0], _by_mode(ending.state[1:], modes, len(ranks)), *ending[1:])
 
 

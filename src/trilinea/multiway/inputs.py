@@ -19,10 +19,13 @@ Axes = dict[str, ndarray]
 """The labels of every mode, by its name; the samples come first."""
 
 
-def unpack(data: Any, least_ways: int = 3, like: Axes | None = None) -> tuple[ndarray, Axes]:
+def unpack(
+    data: Any, least_ways: int = 3, like: Axes | None = None, free: int = 0
+) -> tuple[ndarray, Axes]:
     """The numbers, with the samples first, and their labels. The numbers may be `data` itself.
 
-    With `like`, the axes of a model, labelled data are put in the model's order.
+    With `like`, the axes of a model, labelled data are put in the model's order. The mode
+    `free` may differ from the model's, as the samples do.
     """
     if isinstance(data, xr.Dataset):
         data = as_labelled(data)[0]
@@ -35,12 +38,16 @@ def unpack(data: Any, least_ways: int = 3, like: Axes | None = None) -> tuple[nd
         data = data.assign_coords(variable=names.to_numpy())
     if isinstance(data, xr.DataArray):
         data = data.transpose("sample", ...) if "sample" in data.dims else data
-        data = _ordered_like(data, like) if like else data
+        data = _ordered_like(data, like, free) if like else data
         values, axes = _floats(data.values), {str(dim): _labels(data[dim]) for dim in data.dims}
     else:
         values = _floats(data)
         axes = {f"mode_{m}" if m else "sample": np.arange(n) for m, n in enumerate(values.shape)}
-    if like and values.shape[1:] != (shape := shape_of(like)[1:]):
+    shape = shape_of(like or axes)[1:]
+    if values.ndim and (
+        len(shape) + 1 != values.ndim
+        or any(n != values.shape[m] for m, n in enumerate(shape, 1) if m != free)
+    ):
         raise TrilineaError(
             f"the model is of samples of shape {shape}, but these have {values.shape[1:]}"
         )
@@ -78,15 +85,16 @@ def _labels(axis: xr.DataArray) -> ndarray:
     return axis.values if axis.dtype.kind in "biufUM" else np.array(list(map(str, axis.values)))
 
 
-def _ordered_like(data: xr.DataArray, like: Axes) -> xr.DataArray:
+def _ordered_like(data: xr.DataArray, like: Axes, free: int) -> xr.DataArray:
     first, *dims = like
     if set(data.dims) == set(dims):
         data = data.expand_dims(first)
     if data.ndim != len(like) or not set(dims) <= set(data.dims):
         return data
     data = data.transpose(..., *dims)
-    for dim in dims:
-        data = _on_axis(data, dim, like[dim]) if dim in data.coords else data
+    for mode, dim in enumerate(dims, 1):
+        if dim in data.coords and mode != free:
+            data = _on_axis(data, dim, like[dim])
     return data
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy import ndarray
 from scipy.linalg import lapack
 
+from trilinea import parallel
 from trilinea.solvers.profiles import solve_points
 
 # Past this size, Lanczos iteration is quicker than a Gram matrix, and stays linear in the samples.
@@ -15,8 +16,10 @@ _LARGEST_GRAM = 700
 _WELL_CONDITIONED = 1e-7
 # Losses come from cross-products, so changes below this share of the data are rounding.
 _ROUNDING = 1e-15
+_FIRST_ROUND = 25
 
 State = list[ndarray]
+Step = Callable[[State], tuple[State, float]]
 
 
 def principal_axes(matrix: ndarray, count: int) -> ndarray:
@@ -96,7 +99,7 @@ class Descent(NamedTuple):
 
 
 def descend(
-    step: Callable[[State], tuple[State, float]],
+    step: Step,
     start: Sequence[ndarray],
     tol: float,
     max_iter: int,
@@ -120,6 +123,27 @@ def descend(
         if calm == 2:
             return Descent(state, loss, iteration, True)
     return Descent(state, loss, max_iter, False)
+
+
+def best_descent(
+    step: Step, starts: Sequence[State], tol: float, max_iter: int, n_jobs: int | None
+) -> Descent:
+    """Race the starts: each round takes the better part of them further, and the last finishes."""
+    field = [Descent(start, np.inf, 0, False) for start in starts]
+    budget = _FIRST_ROUND
+    while True:
+        limit = max_iter if len(field) == 1 else min(budget, max_iter)
+
+        def advance(run: Descent, limit: int = limit) -> Descent:
+            if run.converged or run.iterations >= limit:
+                return run
+            ending = descend(step, run.state, tol, limit - run.iterations)
+            return ending._replace(iterations=run.iterations + ending.iterations)
+
+        field = sorted(parallel.each(advance, field, n_jobs), key=lambda run: run.loss)
+        if len(field) == 1:
+            return field[0]
+        field, budget = field[: (len(field) + 1) // 2], 2 * budget
 
 
 def column_means(rows: ndarray, axis: int = 0) -> ndarray:

@@ -69,7 +69,7 @@ class PartialLeastSquares(RegressorMixin, ScoreModel):
             squares = np.array([totals, left, np.full(len(rows), cells)])
             self.ridge_ = covariance.ridge_of(totals.sum(), found.loadings, cells)
         self.sizes_, self.residuals_ = root_mean_squares(squares)
-        self.sum_of_squares_, self.sse_, _ = squares.sum(axis=1).tolist()
+        self.sum_of_squares_, self.unfolded_sse_, _ = squares.sum(axis=1).tolist()
         self.rotations_, self.x_loadings_ = found.rotations, found.loadings
         self.y_loadings_ = found.y_loadings * units
         # The usual scores, from the orthonormal ones.
@@ -77,18 +77,29 @@ class PartialLeastSquares(RegressorMixin, ScoreModel):
         self.factors_ = [found.scores.T @ self.mixing_]
         gains = np.cumsum(np.vecdot(found.y_loadings, found.y_loadings))
         self.explained_y_ = 100 * gains / (np.sum((spreads / units) ** 2) or 1)
-        self.explained_x_ = self._share_of_x(np.cumsum(np.vecdot(found.loadings, found.loadings)))
         self.y_residuals_ = y - found.scores.T @ self.y_loadings_
         return found
 
-    def _share_of_x(self, gains: ndarray) -> ndarray:
-        """Running sums of the model's squares, in per cent of the data's observed cells."""
-        whole = np.vdot(self.x_loadings_, self.x_loadings_)
-        return gains * (100 * (1 - self.sse_ / self.sum_of_squares_) / whole if whole else 0)
+    @property
+    def explained_x_(self) -> ndarray:
+        """The per cent of the centred data that 1, 2, ... components explain."""
+        # With gaps, the model's own sum of squares also counts the cells that it fills in.
+        whole = np.vdot(self.x_loadings_, self.x_loadings_) or 1
+        share = 1 - self.unfolded_sse_ / (self.sum_of_squares_ or 1)
+        return 100 * share * np.cumsum(self._gains()) / whole
+
+    @property
+    def sse_(self) -> float:
+        """What the model leaves of the centred data."""
+        return float(self.sum_of_squares_ * max(1 - self.explained_x_[-1] / 100, 0))
+
+    def _gains(self) -> ndarray:
+        return np.vecdot(self.x_loadings_, self.x_loadings_)
 
     def _centred(self, rows: ndarray) -> ndarray:
         centred = rows - self.mean_
-        centred[:, np.isnan(self.mean_)] = 0
+        if (unknown := np.isnan(self.mean_)).any():
+            np.copyto(centred, 0, where=unknown)
         return centred
 
     def _orthonormal_scores(self, centred: ndarray) -> ndarray:
@@ -177,21 +188,12 @@ class NPLS(PartialLeastSquares):
         gaps, shape = inputs.gaps_for_fit(values, self.axes_, [0]), values.shape[1:]
         found = self._fit_rows(values.reshape(len(values), -1), gaps is not None, y, [shape])
         self.factors_ += [profile.T for profile in found.profiles[0]]
-        if len(shape) > 1:
-            # X is modelled as a Tucker model on the scores and weights (Bro, Smilde, de Jong 2001).
-            bases = [np.linalg.qr(factor)[0] for factor in self.factors_[1:]]
-            core = contract(found.loadings.reshape(-1, *shape), [None, *bases])
-            needed = np.maximum.reduce(np.indices(core.shape)).ravel()
-            self.explained_x_ = self._share_of_x(np.cumsum(np.bincount(needed, core.ravel() ** 2)))
-            self.sse_ = self.sum_of_squares_ * max(1 - self.explained_x_[-1] / 100, 0)
         return self
 
     def coefficients(self, n_components: int | None = None) -> xr.DataArray:
         """The regression coefficients of the first `n_components`, labelled, by response."""
-        found = with_components(
-            self._coefficients(n_components), cell_axes(self.axes_), self.y_names_
-        )
-        return found.rename(component="response").transpose("response", ...)
+        found = self._coefficients(n_components)
+        return by_response(with_components(found, cell_axes(self.axes_), self.y_names_))
 
     @property
     def coef_(self) -> ndarray:
@@ -202,3 +204,17 @@ class NPLS(PartialLeastSquares):
     def _rows(self, X: Any) -> tuple[ndarray, Axes]:
         values, axes = inputs.unpack(X, 2, self.axes_)
         return values.reshape(len(values), -1), axes
+
+    def _gains(self) -> ndarray:
+        """X is modelled as a Tucker model on the scores and weights (Bro, Smilde, de Jong 2001)."""
+        if len(self.factors_) == 2:
+            return super()._gains()
+        bases = [np.linalg.qr(factor)[0] for factor in self.factors_[1:]]
+        core = contract(self.x_loadings_.reshape(-1, *map(len, bases)), [None, *bases])
+        needed = np.maximum.reduce(np.indices(core.shape))
+        return np.bincount(needed.ravel(), core.ravel() ** 2)
+
+
+def by_response(coefficients: xr.DataArray) -> xr.DataArray:
+    """Coefficients from `with_components`, with the responses first."""
+    return coefficients.rename(component="response").transpose("response", ...)

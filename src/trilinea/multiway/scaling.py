@@ -89,7 +89,7 @@ class CenterScale(TransformerMixin, MultiwayEstimator):
             names, labelled = sample_index(known), isinstance(X, xr.DataArray | pd.DataFrame)
             if len(names) != len(values) or (labelled and not names.equals(sample_index(axes))):
                 raise TrilineaError(
-                    "these samples had means or scales of their own; pass their raw data as `original`"
+                    "these samples had means or scales of their own; pass them, raw, as `original`"
                 )
         for (kind, _, _), numbers in zip(self.steps_[::-1], used[::-1], strict=True):
             values = values + numbers if kind == "center" else values * numbers

@@ -81,19 +81,24 @@ class Tucker(Decomposition):
         usual = _NONNEGATIVE_STARTS if nonnegative else 1
         count = usual if self.n_starts is None else check_count("n_starts", self.n_starts)
 
-        def fit_from(rng: np.random.Generator | None) -> cores.Fit:
-            start = rng and [
-                r and rng.random((n, r)) for n, r in zip(values.shape, ranks, strict=True)
+        starts: list[Any] = [None]
+        for rng in parallel.generators(self.random_state, count - 1) if count > 1 else []:
+            starts.append(
+                [r and rng.random((n, r)) for n, r in zip(values.shape, ranks, strict=True)]
+            )
+        if nonnegative:
+            starts[0] = cores.truncated_start(np.nan_to_num(values), ranks)
+            starts = [
+                [f if f is None else unit_columns(np.abs(f)) for f in start] for start in starts
             ]
-            if nonnegative:
-                start = start or cores.truncated_start(np.nan_to_num(values), ranks)
-                start = [None if f is None else unit_columns(np.abs(f)) for f in start]
-                return cores.fit_nonnegative(values, gaps, ranks, start, *limits)
-            start = start and [None if f is None else np.linalg.qr(f - 0.5)[0] for f in start]
-            return cores.fit_orthogonal(values, gaps, ranks, start, *limits)
+            best = cores.fit_nonnegative(values, gaps, ranks, starts, *limits, self.n_jobs)
+        else:
 
-        seeds = [None, *(parallel.generators(self.random_state, count - 1) if count > 1 else [])]
-        best = min(parallel.each(fit_from, seeds, self.n_jobs), key=lambda fit: fit.loss)
+            def fit_from(start: cores.Factors | None) -> cores.Fit:
+                start = start and [f if f is None else np.linalg.qr(f - 0.5)[0] for f in start]
+                return cores.fit_orthogonal(values, gaps, ranks, start, *limits)
+
+            best = min(parallel.each(fit_from, starts, self.n_jobs), key=lambda fit: fit.loss)
         core, factors = cores.tidied(*(cores.simplest(*best[:2]) if self.rotate else best[:2]))
         self.axes_, self.ranks_, self.core_ = axes, tuple(ranks), core
         self.factors_ = [
@@ -162,8 +167,8 @@ def checked_ranks(given: Any, axes: inputs.Axes, nonnegative: bool = False) -> l
             )
     if nonnegative and math.prod(filter(None, ranks)) > _LARGEST_NONNEGATIVE_CORE:
         raise TrilineaError(
-            f"the ranks of a non-negative model may multiply to {_LARGEST_NONNEGATIVE_CORE} at most;"
-            f" got {given!r}"
+            f"the ranks of a non-negative model may multiply to {_LARGEST_NONNEGATIVE_CORE} at"
+            f" most; got {given!r}"
         )
     return [size if rank else None for rank, size in zip(ranks, sizes, strict=True)]
 

@@ -1,0 +1,225 @@
+"""PCA and PLS of several blocks that share their samples."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea.errors import TrilineaError
+from trilinea.multiway import base, inputs
+from trilinea.multiway.blocks import aligned, named
+from trilinea.multiway.covariance import spans
+from trilinea.multiway.inputs import Axes
+from trilinea.multiway.linear import column_means
+from trilinea.multiway.npls import PartialLeastSquares, by_response
+from trilinea.multiway.pca import principal_components
+from trilinea.multiway.scaling import CELLS, CenterScale
+from trilinea.settings import listing
+
+
+class Multiblock(base.ScoreModel):
+    """Blocks side by side, each centred and brought to the same sum of squares."""
+
+    autoscale: Any
+    block_weights: Any
+
+    def _fit_blocks(self, X: Any) -> ndarray:
+        blocks = named(X)
+        parts, self.block_axes_ = aligned(blocks, {})
+        chosen = self.autoscale
+        scaled = (
+            list(blocks) * bool(chosen)
+            if isinstance(chosen, bool)
+            else list(map(str, np.atleast_1d(chosen)))
+        )
+        weights = {str(name): value for name, value in (self.block_weights or {}).items()}
+        if unknown := {*scaled, *weights} - set(blocks):
+            raise TrilineaError(
+                f"there is no block {listing(sorted(unknown))}; there are {listing(blocks)}"
+            )
+        if not all(0 < weight < np.inf for weight in weights.values()):
+            raise TrilineaError(f"block_weights must be positive, got {self.block_weights!r}")
+        divisors = []
+        for name, rows in zip(blocks, parts, strict=True):
+            inputs.find_gaps(rows)
+            if not np.any(np.fmax.reduce(rows) > np.fmin.reduce(rows)):
+                raise TrilineaError(f"block {name} does not vary between the samples; leave it out")
+            scales = np.ones(rows.shape[1])
+            if name in scaled:
+                scales = CenterScale(0, CELLS).fit(rows).steps_[1][2][0]
+            size = np.sqrt(np.nansum(column_means(((rows - column_means(rows)) / scales) ** 2)))
+            divisors.append(scales * size / math.sqrt(weights.get(name, 1)))
+        self.divisors_ = np.concatenate(divisors)
+        first, samples = next(iter(next(iter(self.block_axes_.values())).items()))
+        self.axes_ = {first: samples}
+        rows = np.hstack(parts) / self.divisors_
+        inputs.gaps_for_fit(rows, self.axes_)
+        return rows
+
+    def _rows(self, X: Any) -> tuple[ndarray, Axes]:
+        blocks = named(X, list(self.block_axes_))
+        parts, axes = aligned(blocks, self.block_axes_)
+        inputs.find_gaps(rows := np.hstack(parts) / self.divisors_)
+        return rows, next(iter(axes.values()))
+
+    def _shapes(self) -> list[tuple[int, ...]]:
+        return [inputs.shape_of(axes)[1:] for axes in self.block_axes_.values()]
+
+    def _columns(self) -> dict[str, slice]:
+        return dict(zip(self.block_axes_, spans(self._shapes()), strict=True))
+
+    def _folded(self, matrix: ndarray, names: list[str] | None = None) -> dict[str, xr.DataArray]:
+        return {
+            name: base.with_components(
+                matrix[span], base.cell_axes(self.block_axes_[name]), names or ()
+            )
+            for name, span in self._columns().items()
+        }
+
+    def _describe_blocks(
+        self, centred: ndarray, weights: ndarray, scores: ndarray, loadings: ndarray
+    ) -> None:
+        """`weights` give the blocks' scores, and `scores` @ `loadings` is the model."""
+        names, importance, explained = self.get_feature_names_out().tolist(), {}, {}
+        self.block_scores_ = {}
+        for name, span in self._columns().items():
+            rows, own = centred[:, span].copy(), np.nan_to_num(weights[:, span])
+            importance[name] = np.vecdot(own, own)
+            left, found = [np.nansum(rows**2)], []
+            for a, size in enumerate(np.sqrt(importance[name])):
+                model = np.nan_to_num(np.outer(scores[:, a], loadings[a, span]))
+                filled = np.where(np.isnan(rows), model, rows)
+                found.append(filled @ own[a] / (size or 1))
+                rows -= model
+                left.append(np.nansum(rows**2))
+            explained[name] = -100 * np.diff(left) / left[0]
+            self.block_scores_[name] = np.where(
+                np.isnan(rows).all(axis=1)[:, None], np.nan, np.transpose(found)
+            )
+        self.block_importance_ = pd.DataFrame(importance, names).T.rename_axis("block")
+        self.block_explained_ = pd.DataFrame(explained, names).T.rename_axis("block")
+
+    @property
+    def loadings_(self) -> dict[str, xr.DataArray]:
+        """Each block's loadings, refolded and labelled."""
+        return self._folded(self.factors_[1])
+
+
+class MultiblockPCA(Multiblock):
+    """Consensus PCA: common scores for blocks of two or more ways that share their samples.
+
+    Each block is centred and scaled to a total variance of 1, so that neither its unit nor its
+    width counts. `X` is a dict or a list of blocks. Labelled blocks are matched by their samples'
+    names, and a sample that one of them lacks is missing there.
+
+    Parameters
+    ----------
+    n_components : how many.
+    autoscale : the blocks whose variables each get unit variance first; True for all.
+    block_weights : a total variance other than 1, by block.
+
+    Attributes
+    ----------
+    factors_ : the common scores, and the loadings of all blocks, unfolded.
+    loadings_, block_scores_ : by block.
+    block_importance_ : each block's share in each component; a column sums to 1.
+    block_explained_ : the per cent of each block that each component explains.
+    sse_, explained_ : of the scaled blocks together.
+    """
+
+    def __init__(
+        self,
+        n_components: int,
+        *,
+        autoscale: bool | str | list[str] = False,
+        block_weights: Mapping[str, float] | None = None,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+    ) -> None:
+        self.n_components = n_components
+        self.autoscale = autoscale
+        self.block_weights = block_weights
+        self.tol = tol
+        self.max_iter = max_iter
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the blocks; NaN is missing."""
+        rows = self._fit_blocks(X)
+        self.mean_ = column_means(rows)[0]
+        rows -= self.mean_
+        scores, loadings, ending = principal_components(
+            rows, self.n_components, *inputs.stopping(self)
+        )
+        self.factors_ = [scores, loadings]
+        base.record_fit(self, base.squares_left(rows, scores, loadings.T))
+        self._describe_blocks(rows, loadings.T, scores, loadings.T)
+        base.record_ending(self, ending.iterations, ending.converged)
+        return self
+
+    def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
+        rows, axes = self._rows(X)
+        rows, basis = rows - self.mean_, self.factors_[1].T
+        scores = base.least_squares_scores(rows, basis)
+        return scores, *base.root_mean_squares(base.squares_left(rows, scores, basis)), axes
+
+
+class MultiblockPLS(Multiblock, PartialLeastSquares):
+    """Multi-block PLS, on blocks that are prepared as for `MultiblockPCA`.
+
+    Parameters
+    ----------
+    n_components, autoscale, block_weights : as for `MultiblockPCA`.
+    multilinear : a block of three or more ways gets weights of rank one, as in `NPLS`. With False,
+        it is unfolded, and the model equals PLS on the scaled blocks side by side.
+    scale_y : give each response the same weight, whatever its unit.
+
+    Attributes
+    ----------
+    factors_ : the common scores, and the weights of all blocks, unfolded.
+    loadings_, block_scores_, block_importance_, block_explained_ : as for `MultiblockPCA`.
+    coef_, intercept_ : the coefficients by block, for data in their own unit.
+    explained_x_, explained_y_ : in per cent, by 1, 2, ... components.
+    """
+
+    def __init__(
+        self,
+        n_components: int,
+        *,
+        autoscale: bool | str | list[str] = False,
+        block_weights: Mapping[str, float] | None = None,
+        multilinear: bool = True,
+        scale_y: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.autoscale = autoscale
+        self.block_weights = block_weights
+        self.multilinear = multilinear
+        self.scale_y = scale_y
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit the blocks, with NaN for gaps, to one or several responses."""
+        rows = self._fit_blocks(X)
+        shapes = self._shapes() if self.multilinear else [rows.shape[1:]]
+        found = self._fit_rows(rows, bool(np.isnan(rows).any()), y, shapes)
+        self.factors_.append(found.weights.T)
+        self._describe_blocks(rows - self.mean_, found.weights, found.scores.T, found.loadings)
+        return self
+
+    def coefficients(self, n_components: int | None = None) -> dict[str, xr.DataArray]:
+        """Each block's coefficients by the first `n_components`, labelled, by response."""
+        folded = self._folded(
+            self._coefficients(n_components) / self.divisors_[:, None], self.y_names_
+        )
+        return {name: by_response(part) for name, part in folded.items()}
+
+    @property
+    def coef_(self) -> dict[str, ndarray]:
+        """Each block's regression coefficients."""
+        return {
+            name: part.values[... if self.y_mean_.ndim else 0]
+            for name, part in self.coefficients().items()
+        }

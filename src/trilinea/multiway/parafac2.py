@@ -1,0 +1,246 @@
+"""The PARAFAC2 estimator."""
+
+import warnings
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+from sklearn.utils.validation import check_is_fitted
+
+from trilinea import parallel
+from trilinea.diagnostics.congruence import tucker_congruence
+from trilinea.errors import TrilineaError, TrilineaWarning
+from trilinea.limits import check_count
+from trilinea.models.fitting import _mode
+from trilinea.multiway import base, inputs
+from trilinea.multiway.inputs import Axes
+from trilinea.multiway.linear import Descent, State, best_descent, descend, principal_axes, upward
+from trilinea.multiway.shifting import Slabs
+from trilinea.settings import listing
+from trilinea.solvers.algebra import khatri_rao, unfold, unit_columns
+from trilinea.solvers.starts import random_start
+
+
+class Parafac2(base.ScoreModel):
+    """PARAFAC2: common spectra, and profiles that shift or differ in length between samples.
+
+    Sample k is `profiles_[k] @ diag(scores[k]) @ spectra.T`, where the profiles' cross-product is
+    the same for all k. That holds if the peaks shift together, or do not overlap.
+
+    Parameters
+    ----------
+    n_components : the rank.
+    constraints : "nonnegative" or None, for the scores and the spectra.
+    nonnegative_profiles : keep the profiles non-negative too. Their cross-product is then only
+        drawn towards a common one, with the weight `coupling`.
+    shifting : the mode that shifts, by number or name.
+    coupling : 1 weighs a profile's distance from the strict model like its misfit to the data.
+    n_starts, tol, max_iter, n_jobs, random_state : as for `Parafac`.
+
+    Attributes
+    ----------
+    factors_ : an array per mode. The scores have the size, and the rest unit length. That of the
+        shifting mode is sample x point x component, with NaN where a sample has no point.
+    profiles_ : those profiles, as a list with a matrix for each sample's own points.
+    loadings_ : the labelled profiles and spectra, by the name of their mode.
+    sse_, explained_ : of the observed cells; the latter in per cent.
+    samples_ : each sample's residual and leverage, and whether it is flagged.
+    n_iter_, converged_ : of the best start.
+    """
+
+    def __init__(
+        self,
+        n_components: int,
+        *,
+        constraints: str | None = "nonnegative",
+        nonnegative_profiles: bool = False,
+        shifting: int | str = 1,
+        coupling: float = 0.1,
+        n_starts: int = 10,
+        tol: float = 1e-8,
+        max_iter: int = 3000,
+        n_jobs: int | None = 1,
+        random_state: parallel.Seed = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.constraints = constraints
+        self.nonnegative_profiles = nonnegative_profiles
+        self.shifting = shifting
+        self.coupling = coupling
+        self.n_starts = n_starts
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit an array of three or more ways, or a list of matrices with a row per point.
+
+        NaN is missing, and a sample may lack points altogether, as when short ones are padded.
+        """
+        values, axes = inputs.unpack(_stacked(X))
+        mode = _mode(self.shifting, list(axes))
+        if mode == 0:
+            raise TrilineaError("the samples cannot be the mode that shifts; try shifting=1")
+        if not 0 < self.coupling < np.inf:
+            raise TrilineaError(f"coupling must be positive, got {self.coupling!r}")
+        if self.nonnegative_profiles and not inputs.is_nonnegative(self.constraints):
+            raise TrilineaError("nonnegative_profiles needs constraints='nonnegative' too")
+        inputs.gaps_for_fit(values, axes, [m for m in range(values.ndim) if m != mode])
+        array = np.ascontiguousarray(np.moveaxis(values, mode, 1))
+        present = _present(array)
+        most = min(present.sum(axis=1).min(), array[0, 0].size)
+        rank = check_count("n_components", self.n_components)
+        check_count("n_components, which the shortest sample and the channels limit,", rank, most)
+        if len(array) < 2:
+            raise TrilineaError("PARAFAC2 needs two or more samples")
+
+        slabs = Slabs.of(array, inputs.is_nonnegative(self.constraints))
+        small = slabs.compressed(rank)
+        starts = map(small.begin, self._starts(small, rank))
+        ending = best_descent(small.step, list(starts), *inputs.stopping(self), self.n_jobs)
+        sized, shape, factors, ending = self._finished(slabs, ending)
+
+        signs = [upward(factor) for factor in factors]
+        sized, shape = (part * np.prod(signs, axis=0) for part in (sized, shape))
+        order = np.argsort(-np.sum(sized**2, (0, 1)), kind="stable")
+        factors = [(factor * sign)[:, order] for factor, sign in zip(factors, signs, strict=True)]
+        scores, profiles = _separated(sized[..., order], present)
+        self.axes_, self.shifting_, self.shape_ = axes, mode, shape[:, order]
+        self.factors_ = [scores, *factors[: mode - 1], profiles, *factors[mode - 1 :]]
+        free = present.sum() - len(array) * (rank + 1) // 2
+        self.n_parameters_ = int(rank * (len(array) + rank + sum(slabs.channels) + free))
+        base.record_fit(self, base.squares_left(array, sized[..., order], khatri_rao(factors).T))
+        base.record_ending(self, ending.iterations, ending.converged)
+        self._warn_of_faults()
+        return self
+
+    @property
+    def profiles_(self) -> list[ndarray]:
+        """Each sample's profiles, at its own points."""
+        return [own[~np.isnan(own[:, 0])] for own in self.factors_[self.shifting_]]
+
+    @property
+    def loadings_(self) -> dict[str, xr.DataArray]:
+        """The labelled profiles and spectra."""
+        (first, samples), *others = self.axes_.items()
+        return {
+            dim: base.with_components(f, ({first: samples} if f.ndim == 3 else {}) | {dim: axis})
+            for (dim, axis), f in zip(others, self.factors_[1:], strict=True)
+        }
+
+    def inverse_transform(self, scores: Any) -> ndarray:
+        """The fitted samples, given their scores; it takes their own profiles to rebuild them."""
+        check_is_fitted(self)
+        if np.shape(scores) != self.scores_.shape:
+            raise TrilineaError(
+                "only the fitted samples can be rebuilt, as they alone have profiles"
+            )
+        sized = self.factors_[self.shifting_] * np.asarray(scores)[:, None]
+        flat = sized @ khatri_rao(self._spectra()).T
+        return np.moveaxis(
+            flat.reshape(*flat.shape[:2], *map(len, self._spectra())), 1, self.shifting_
+        )
+
+    def _spectra(self) -> list[ndarray]:
+        return [factor for factor in self.factors_[1:] if factor.ndim == 2]
+
+    def _starts(self, slabs: Slabs, rank: int) -> list[State]:
+        """Singular vectors, and then random spectra; always with profiles that do not overlap."""
+        count = check_count("n_starts", self.n_starts)
+        spectra = [
+            random_start(slabs.channels, rank, rng)
+            for rng in parallel.generators(self.random_state, count)
+        ]
+        array = slabs.values.reshape(-1, *slabs.channels)
+        for mode, factor in enumerate(spectra[0]):
+            axes = principal_axes(unfold(array, mode + 1), min(rank, len(factor)))
+            factor[:, : axes.shape[1]] = np.abs(axes) if slabs.nonnegative else axes
+        sizes = np.sqrt(np.sum(slabs.values**2, (1, 2)) / rank)[:, None] * np.ones(rank)
+        return [[sizes, np.eye(rank), *map(unit_columns, factors)] for factors in spectra]
+
+    def _finished(self, slabs: Slabs, ending: Descent) -> tuple[ndarray, ndarray, State, Descent]:
+        """The profiles at the slabs' size, their common shape and the spectra."""
+        values, state = slabs.filled(ending.state)
+        scores, shape, *factors = state
+        sized = slabs.bases(values, state) @ (shape * scores[:, None])
+        if self.nonnegative_profiles:
+            step = partial(slabs.coupled_step, coupling=self.coupling)
+            ending = descend(step, [sized.clip(0), *ending.state], *inputs.stopping(self))
+            sized, _, shape, *factors = slabs.filled(ending.state)[1]
+        return sized, shape, factors, ending
+
+    def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
+        values, axes = inputs.unpack(_stacked(X), like=self.axes_, free=self.shifting_)
+        inputs.find_gaps(values)
+        array = np.ascontiguousarray(np.moveaxis(values, self.shifting_, 1))
+        present, spectra = _present(array), khatri_rao(self._spectra())
+        rank = spectra.shape[1]
+        sized = np.full((*array.shape[:2], rank), np.nan)
+        # One at a time, so that no sample's scores depend on the company that it is in.
+        for index in np.flatnonzero(present.sum(axis=1) >= rank):
+            own = array[index, present[index]][None]
+            slabs = replace(Slabs.of(own, inputs.is_nonnegative(self.constraints)), held=True)
+            sizes = np.linalg.norm(slabs.values @ np.linalg.pinv(spectra).T, axis=1)
+            start = slabs.begin([sizes, self.shape_, *self._spectra()])
+            ending = descend(slabs.step, start, *inputs.stopping(self))
+            sized[index, present[index]] = self._finished(slabs, ending)[0][0]
+        scores = np.where(np.isnan(sized).all(axis=1), np.nan, _separated(sized, present)[0])
+        return scores, *base.root_mean_squares(base.squares_left(array, sized, spectra.T)), axes
+
+    def _warn_of_faults(self) -> None:
+        names, sizes = self.get_feature_names_out(), np.linalg.norm(self.scores_, axis=0)
+        whole = np.nan_to_num(self.factors_[self.shifting_] * self.scores_[:, None])
+        parts = [whole.reshape(-1, len(sizes)), *self._spectra()]
+        overall = np.prod([tucker_congruence(part, part) for part in parts], axis=0)
+        if (faulty := (sizes <= 1e-6 * sizes.max()) | (overall < -0.85).any(axis=0)).any():
+            text = (
+                f"{listing(names[faulty])}: dead, or cancelling one another. Use fewer components."
+            )
+            warnings.warn(text, TrilineaWarning, stacklevel=3)
+
+
+def _present(array: ndarray) -> ndarray:
+    return ~np.isnan(array).reshape(*array.shape[:2], -1).all(axis=2)
+
+
+def _separated(sized: ndarray, present: ndarray) -> tuple[ndarray, ndarray]:
+    """Scores, which are never negative, and profiles of unit length."""
+    sized = np.where(present[..., None], sized, np.nan)
+    scores = np.sqrt(np.nansum(sized**2, axis=1))
+    return scores, sized / np.where(scores > 0, scores, 1)[:, None]
+
+
+def _stacked(data: Any) -> Any:
+    """A list of slabs as one array, padded with NaN. Tables are joined by their columns' names."""
+    if not isinstance(data, list | tuple | dict) or not data:
+        return data
+    slabs = list(data.values()) if isinstance(data, dict) else data
+    slabs = [
+        slab.to_pandas() if isinstance(slab, xr.DataArray) and slab.ndim == 2 else slab
+        for slab in slabs
+    ]
+    channels = None
+    if all(isinstance(slab, pd.DataFrame) for slab in slabs):
+        channels = slabs[0].columns
+        if any(set(slab.columns) != set(channels) for slab in slabs) or channels.has_duplicates:
+            raise TrilineaError("all tables need the same columns, each with a name of its own")
+        slabs = [slab[channels] for slab in slabs]
+    matrices = [inputs.unpack(slab, 2)[0] for slab in slabs]
+    if len(shapes := {matrix.shape[1:] for matrix in matrices}) > 1:
+        raise TrilineaError(
+            f"slabs may differ in their rows only, but their rows have shapes {listing(shapes)}"
+        )
+    array = np.full((len(matrices), max(map(len, matrices)), *shapes.pop()), np.nan)
+    for place, matrix in zip(array, matrices, strict=True):
+        place[: len(matrix)] = matrix
+    labels: dict[str, Any] = {"sample": list(data)} if isinstance(data, dict) else {}
+    dims = ["sample", *(f"mode_{mode}" for mode in range(1, array.ndim))]
+    if channels is not None:
+        dims[1:] = "point", str(channels.name or "channel")
+        labels[dims[2]] = channels.to_numpy()
+    return xr.DataArray(array, labels, dims)
