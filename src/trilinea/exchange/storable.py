@@ -20,6 +20,13 @@ _HOMES = {
         "UnfoldPCA",
     ),
     "trilinea.batch": ("BatchMonitor",),
+    "trilinea.batch.blocks": ("Block",),
+    "trilinea.batch.outcomes": ("Outcomes",),
+    "trilinea.batch.prediction": ("Forecast",),
+    "trilinea.batch.projection": ("Projection", "Scaling"),
+    "trilinea.batch.scheme": ("Scheme",),
+    "trilinea.batch.verdicts": ("Durations",),
+    "trilinea.diagnostics.control_charts": ("Chart",),
     "trilinea.batch.grey": ("GreyModel",),
     "trilinea.predict": (
         "CommonGrid",
@@ -31,7 +38,12 @@ _HOMES = {
         "PLS",
         "ParafacScores",
         "Predictor",
+        "Trivial",
     ),
+    "trilinea.predict.front": ("Front",),
+    "trilinea.predict.targets": ("Targets",),
+    "trilinea.models.preprocessing": ("Preprocessing",),
+    "trilinea.diagnostics.influence": ("Limits",),
 }
 MODULES = {name: module for module, names in _HOMES.items() for name in names}
 

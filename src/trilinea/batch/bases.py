@@ -1,0 +1,100 @@
+"""From a choice of model to a projection. Every batch-wise model comes down to a basis."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy import ndarray
+from sklearn.base import clone
+
+from trilinea.batch.grey import GreyModel
+from trilinea.batch.projection import Projection, Scaling, carried_forward
+from trilinea.errors import TrilineaError, TrilineaWarning
+from trilinea.models import Parafac
+from trilinea.multiway import Tucker
+from trilinea.multiway.linear import principal_axes, upward
+
+MODELS = ("pca", "variable_pca", "parafac", "tucker")
+SCALES = ("auto", "variable", "none")
+
+
+def usual_scale(model: Any, batches: xr.DataArray, fixed_duration: bool) -> str:
+    """Spectra share a unit. Scaling each cell by itself would spoil a multilinear structure.
+
+    It would also make much of a step in a set point that alignment has put a sample early or late.
+    """
+    if "wavelength" in batches.dims or isinstance(model, GreyModel):
+        return "none"
+    return "auto" if model == "pca" and fixed_duration else "variable"
+
+
+def fit_projection(
+    model: Any, rank: int, scale: str, batches: xr.DataArray, start: Any = None
+) -> tuple[Projection, Any]:
+    """The projection, and the fitted estimator if there is one. `start` is that of a like fit."""
+    wold = model == "variable_pca"
+    scaling = Scaling.of(batches.values, "trajectory" if wold and scale != "none" else scale)
+    scaled = carried_forward(scaling.apply(batches.values))
+    scaled[:, np.isnan(scaling.mean)] = 0
+    if not scaled.any():
+        raise TrilineaError("the reference batches are all the same, so there is nothing to model")
+    if wold:
+        return Projection.of(scaling, scaled, _variable_basis(scaling, scaled, rank), False), None
+    rows, fitted = scaled.reshape(len(scaled), -1), None
+    if model == "pca":
+        span = rows.T @ principal_axes(rows, rank)
+    else:
+        # Chemistry describes the batches themselves; the other models describe their differences.
+        raw = isinstance(model, GreyModel)
+        fitted = _fit(model, rank, batches if raw else batches.copy(data=scaled), start)
+        basis = _basis_of(fitted, rank) / (scaling.scale if raw else 1)
+        span = np.nan_to_num(basis * np.isfinite(scaling.mean)).reshape(len(basis), -1).T
+    axes, sizes, _ = np.linalg.svd(span, full_matrices=False)
+    if (found := np.sum(sizes > 1e-7 * sizes[0])) < span.shape[1]:
+        raise TrilineaError(
+            f"the reference batches support only {found} components, and not {span.shape[1]}"
+        )
+    axes = axes @ np.linalg.svd(rows @ axes, full_matrices=False)[2].T
+    basis = (axes * upward(axes)).T.reshape(-1, *scaled.shape[1:])
+    return Projection.of(scaling, scaled, basis, True), fitted
+
+
+def _variable_basis(scaling: Scaling, scaled: ndarray, rank: int) -> ndarray:
+    """The variables' loadings at every time. They are fitted with the mean trajectories left in."""
+    count, times, width = scaled.shape
+    if rank >= width:
+        raise TrilineaError(
+            f"variable_pca needs fewer components than the {width} variables, got {rank}"
+        )
+    course = np.ma.masked_invalid(scaling.mean / scaling.scale)
+    course = (course - course.mean(axis=0)).filled(0)
+    axes = principal_axes((scaled + course).reshape(count * times, width).T, rank)
+    return np.repeat((axes * upward(axes)).T[:, None], times, axis=1)
+
+
+def _fit(model: Any, rank: int, data: xr.DataArray, start: Any) -> Any:
+    if model == "parafac":
+        # Only the span of the components is used, and that settles long before they do.
+        estimator = Parafac(rank, constraints=None, n_starts=8, tol=1e-6, n_jobs=1)
+    elif model == "tucker":
+        times, width = data.shape[1:]
+        ranks = min(2 * rank, times, rank * width), min(2 * rank, width, rank * times)
+        estimator = Tucker((rank, *ranks), tol=1e-6)
+    else:
+        estimator = clone(model)
+    if start is not None and "init" in estimator.get_params():
+        estimator.set_params(init=start, n_starts=1)
+    with warnings.catch_warnings():
+        if start is not None or isinstance(model, str):
+            warnings.simplefilter("ignore", TrilineaWarning)
+        return estimator.fit(data)
+
+
+def _basis_of(fitted: Any, rank: int) -> ndarray:
+    scores = np.eye(fitted.scores_.shape[1] if hasattr(fitted, "scores_") else fitted.n_components)
+    if len(scores) != rank:
+        raise TrilineaError(
+            f"the model gives a batch {len(scores)} scores, so n_components must be {len(scores)}"
+        )
+    return np.asarray(fitted.inverse_transform(scores))

@@ -1,0 +1,128 @@
+"""A batch's outcome, predicted at every time from what is known by then.
+
+PLS turns the trajectories, and each further block, into one prediction of the outcome. At each
+time a small regression then weighs these, the monitor's scores and the clock. It is fitted to the
+PLS predictions of batches that were left out, so a block that only overfits gets no weight.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy import ndarray
+from scipy import special
+
+from trilinea.batch.projection import by_time, carried_forward, products, whitening
+from trilinea.batch.scheme import folds, gathered
+from trilinea.multiway.covariance import extract
+
+# The degrees of freedom that a time's regression must have left.
+_SPARE = 4
+
+
+class Evidence(NamedTuple):
+    """What is known of batches. Gaps in `scaled` are filled, and those in `states` are NaN.
+
+    `states` is batch x time x feature, and `blocks` have a row per batch.
+    """
+
+    scaled: ndarray
+    states: ndarray
+    blocks: list[ndarray]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The prediction of one outcome, which is centred and scaled inside.
+
+    Attributes
+    ----------
+    centre, scale : of the outcome.
+    weights : the PLS coefficients of the trajectories, then those of each block.
+    means, white, slopes, intercepts : each time's regression; see `whitening`.
+    error : at each time, the root mean square error of left-out batches; NaN if too few got there.
+    counts : the batches in each time's regression.
+    """
+
+    centre: float
+    scale: float
+    weights: list[ndarray]
+    means: ndarray
+    white: ndarray
+    slopes: ndarray
+    intercepts: ndarray
+    error: ndarray
+    counts: ndarray
+
+    @classmethod
+    def of(cls, evidence: Evidence, outcome: ndarray, rank: int) -> Self:
+        """Fit to the batches whose outcome is known, with `rank` PLS components in each block."""
+        known = np.isfinite(outcome)
+        centre, scale = outcome[known].mean(), outcome[known].std()
+        y, evidence = (outcome[known] - centre) / scale, _only(evidence, known)
+        masks = folds(len(y), 10)
+        parts = [
+            _features(_only(evidence, out), *_pls(_only(evidence, ~out), y[~out], rank))
+            for out in masks
+        ]
+        features = gathered(parts, masks)
+        # Only a batch that got as far as a time says what may follow from there.
+        present = np.isfinite(features).all(axis=2)
+        counts = present.sum(axis=0).clip(1)
+        means = np.sum(features, axis=0, where=present[..., None]) / counts[:, None]
+        features = np.where(present[..., None], features - means, 0)
+        white = whitening(features) / np.sqrt(len(y) - 1)
+        orthonormal, intercepts = by_time(features, white), y @ present / counts
+        slopes = np.einsum("ikf,i->kf", orthonormal, y)
+        residuals = y[:, None] - intercepts - np.vecdot(orthonormal, slopes)
+        kept = (1 - 1 / counts - np.vecdot(orthonormal, orthonormal)).clip(1e-2)
+        error = np.sqrt(np.sum((residuals / kept) ** 2, axis=0, where=present) / counts)
+        error[counts <= white.any(axis=1).sum(axis=1) + _SPARE] = np.nan
+        weights = _pls(evidence, y, rank)[0]
+        return cls(centre, scale, weights, means, white, slopes, intercepts, scale * error, counts)
+
+    def predict(self, evidence: Evidence, level: float) -> ndarray:
+        """The prediction and the ends of its interval, by batch and time."""
+        orthonormal = by_time(_features(evidence, self.weights) - self.means, self.white)
+        predicted = self.intercepts + np.vecdot(orthonormal, self.slopes)
+        terms = 1 + self.white.any(axis=1).sum(axis=1)
+        # The left-out error is that of a usual batch; an unusual one is less certain.
+        leverage = 1 / self.counts + np.vecdot(orthonormal, orthonormal)
+        spread = self.error * np.sqrt((1 + leverage) / (1 + terms / self.counts))
+        reach = spread * special.stdtrit((self.counts - terms).clip(1), (1 + level) / 2)
+        return self.centre + self.scale * predicted + np.multiply.outer([0, -1, 1], reach)
+
+
+def _only(evidence: Evidence, rows: ndarray) -> Evidence:
+    blocks = [block[rows] for block in evidence.blocks]
+    return Evidence(evidence.scaled[rows], evidence.states[rows], blocks)
+
+
+def _pls(evidence: Evidence, y: ndarray, rank: int) -> tuple[list[ndarray], list[ndarray]]:
+    """Each block's coefficients, and the means that they are for."""
+    weights, means = [], []
+    for block in (evidence.scaled, *evidence.blocks):
+        means.append(block.mean(axis=0))
+        rows = (block - means[-1]).reshape(len(y), -1)
+        found = extract(rows, (y - y.mean())[:, None], [rows.shape[1:]], min(rank, rows.shape[1]))
+        weights.append((found.y_loadings.T @ found.rotations).reshape(block.shape[1:]))
+    return weights, means
+
+
+def _features(evidence: Evidence, weights: list[ndarray], means: list | None = None) -> ndarray:
+    blocks = [evidence.scaled, *evidence.blocks]
+    if means:
+        blocks = [block - mean for block, mean in zip(blocks, means, strict=True)]
+    so_far = products(blocks[0], weights[0][None]).cumsum(axis=1)
+    beforehand = [
+        np.broadcast_to((block @ weight)[:, None, None], so_far.shape)
+        for block, weight in zip(blocks[1:], weights[1:], strict=True)
+    ]
+    return np.dstack([so_far, *beforehand, evidence.states])
+
+
+def latest(values: ndarray) -> ndarray:
+    """Each series along the last axis, with a gap holding the value before it."""
+    known = np.logical_or.accumulate(np.isfinite(values), axis=-1)
+    held = carried_forward(values.reshape(-1, values.shape[-1], 1)).reshape(values.shape)
+    return np.where(known, held, np.nan)

@@ -1,0 +1,76 @@
+"""A model of aligned batches, with limits from batches that were left out of it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.batch.projection import Projection
+from trilinea.diagnostics.control_charts import Chart
+from trilinea.errors import TrilineaError
+
+STATISTICS = {"d": "D", "spe": "SPE", "total_d": "mean D so far", "total_spe": "SPE so far"}
+
+
+def fewest_batches(rank: int) -> int:
+    """With fewer, limits mean nothing."""
+    return max(10, rank + rank // 4 + 5)
+
+
+def check_enough(count: int, rank: int) -> None:
+    """Refuse too few reference batches."""
+    if count < (least := fewest_batches(rank)):
+        raise TrilineaError(
+            f"{count} reference batches are too few: {rank} components and their limits need at "
+            f"least {least}, and 30 or more are better"
+        )
+
+
+def folds(count: int, most: int = 20) -> list[ndarray]:
+    """Masks of the batches to leave out together. With many batches, a few folds do."""
+    number = min(count, most, max(1200 // count, 5))
+    return [np.arange(count) % number == fold for fold in range(number)]
+
+
+def gathered(parts: list[ndarray], masks: list[ndarray]) -> ndarray:
+    """The folds' results, back in the order of the batches."""
+    return np.concatenate(parts)[np.argsort(np.concatenate([np.flatnonzero(m) for m in masks]))]
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A projection, and its charts by the name of their statistic."""
+
+    projection: Projection
+    charts: dict[str, Chart]
+
+
+def left_out(
+    values: ndarray,
+    refit: Callable[[ndarray], Projection],
+    masks: list[ndarray],
+    n_jobs: int | None,
+) -> dict[str, ndarray]:
+    """Each batch's statistics under a model that `refit` made anew, scaling and all, without it."""
+    parts = parallel.each(
+        lambda out: refit(~out).statistics(values[out]), masks, n_jobs, "Leaving batches out"
+    )
+    return {name: gathered([part[name] for part in parts], masks) for name in STATISTICS}
+
+
+def charts_for(
+    held_out: dict[str, ndarray], projection: Projection, run: int, false_alarm: float
+) -> dict[str, Chart]:
+    """The charts, each of which stops a good batch with the chance `false_alarm`."""
+    count, least = len(held_out["d"]), 1e-12 * projection.scaling.mean.size
+    charts = {
+        "d": Chart.of_distances(held_out["d"], projection.ranks, count, run, false_alarm),
+        "spe": Chart.of_squares(held_out["spe"], run, false_alarm, least),
+        # A sum remembers, so it needs no run; and thus it covers the last samples too.
+        "total_spe": Chart.of_squares(held_out["total_spe"], 1, false_alarm, least),
+    }
+    if not projection.whole:
+        charts["total_d"] = Chart.of_squares(held_out["total_d"], 1, false_alarm, 1e-12)
+    return charts

@@ -1,0 +1,142 @@
+"""Limits for statistics that are followed over time, and a run rule with a known false alarm rate.
+
+Statistics are arrays of batch x time, with NaN where nothing was measured. Those that set limits
+must come from batches that the model did not see.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy import ndarray
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import ndimage, special
+
+LEVELS = (0.95, 0.99)
+# In robust standard deviations. A value this far out would widen the limit until it passed itself.
+_GROSS = 5.0
+_POOLED_TIMES = 5
+_MOST_SURPRISE = 600.0  # beyond it, a probability underflows
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The limits of one statistic at each time.
+
+    `limits` has a row for each of `LEVELS`. A good batch stays above `action` for `run` samples in
+    a row, anywhere, with the chance that the chart was made for.
+    """
+
+    limits: ndarray
+    action: ndarray
+    run: int
+
+    @classmethod
+    def of_squares(cls, held_out: ndarray, run: int, false_alarm: float, least: float) -> Self:
+        """For a sum of squares: g chi2(h), with g = v / 2m and h = 2 m^2 / v (Box 1954).
+
+        The mean m and variance v leave out gross values, and the limits are widened as Student's t
+        widens a normal one, as both are estimates. A mean under `least` is rounding error.
+        """
+        usual = not_gross(np.cbrt(held_out))
+        values = np.where(usual, held_out, 0)
+        count, total, squares = usual.sum(axis=0), values.sum(axis=0), (values**2).sum(axis=0)
+        scale, shape = _gamma_law(count, total, squares, least)
+        widened = special.stdtrit(np.maximum(count - 1, 2), np.c_[list(LEVELS)])
+        chances = special.ndtr(-widened * np.sqrt(1 + 1 / np.maximum(count, 1)))
+        # Each batch is judged by the others alone, as a new one will be.
+        others = _gamma_law(count - usual, total - values, squares - values**2, least)
+        chance = _run_chance(held_out, *others, run, false_alarm)
+        limits = scale * special.gammainccinv(shape, chances)
+        return cls(limits, scale * special.gammainccinv(shape, chance), run)
+
+    @classmethod
+    def of_distances(
+        cls, held_out: ndarray, ranks: ndarray, count: int, run: int, false_alarm: float
+    ) -> Self:
+        """For Hotelling's statistic of a new batch, with `ranks` scores from `count` batches.
+
+        The limit is A (N^2 - 1) / (N (N - A)) F(A, N - A), times the held-out mean over the law's.
+        That factor is under 1 where weak components fit their own batches better than others.
+        """
+        ranks = np.maximum(ranks, 1)
+        spare = count - ranks
+        factor = ranks * (count**2 - 1) / (count * spare)
+        limits = factor * special.fdtri(ranks, spare, np.c_[list(LEVELS)])
+        seen = np.maximum(np.isfinite(held_out).sum(axis=0), 1)
+        mean = np.nansum(np.minimum(held_out, limits[-1]), axis=0) / seen
+        level = np.maximum(mean / (factor * spare / (spare - 2)), 1e-3)
+        chance = _run_chance(held_out, 2 * level, ranks / 2, run, false_alarm)
+        return cls(level * limits, 2 * level * special.gammainccinv(ranks / 2, chance), run)
+
+    def severity(self, values: ndarray) -> ndarray:
+        """At each time, the lowest ratio to the action limit in the run that ends there."""
+        return sustained(values / self.action[: values.shape[1]], self.run)
+
+
+def sustained(values: ndarray, run: int) -> ndarray:
+    """The least of each value and the `run` - 1 before it, passing over gaps; 0 if too few."""
+    order = np.argsort(np.isnan(values), axis=1, kind="stable")
+    packed = np.pad(np.take_along_axis(values, order, 1), ((0, 0), (run - 1, 0)))
+    least = np.empty_like(values)
+    np.put_along_axis(least, order, sliding_window_view(packed, run, 1).min(axis=2), 1)
+    return np.nan_to_num(least, posinf=np.inf)
+
+
+def tail_quantile(peaks: ndarray, chance: float) -> float:
+    """What a new peak exceeds with `chance`, if the highest third have an exponential tail.
+
+    This is the predictive quantile, which allows for the tail's scale being an estimate. A peak far
+    beyond that tail, as of a faulty batch among the good, is drawn in first.
+    """
+    peaks = np.sort(peaks)[::-1]
+    top = min(max(len(peaks) // 3, 5), len(peaks) - 1)
+    share = (top + 1) / (len(peaks) + 1)
+    if chance >= share:
+        return float(np.quantile(peaks, 1 - chance, method="weibull"))
+    excess = peaks[:top] - peaks[top]
+    excess = np.minimum(excess, np.median(excess) * np.log2(20 * top))
+    return float(peaks[top] + excess.sum() * ((share / chance) ** (1 / top) - 1))
+
+
+def _run_chance(
+    held_out: ndarray, scale: ndarray, shape: ndarray, run: int, false_alarm: float
+) -> float:
+    """The pointwise chance at which a run is as rare as `false_alarm`.
+
+    The surprise -log(p) has an exponential tail at one time, and so has its peak over many.
+    """
+    chances = np.maximum(special.gammaincc(shape, held_out / scale), np.exp(-_MOST_SURPRISE))
+    peaks = sustained(-np.log(chances), run).max(axis=1)
+    # With no variation at all, no peak says where the limit is.
+    return float(np.exp(-np.clip(tail_quantile(peaks, false_alarm), 1, _MOST_SURPRISE)))
+
+
+def not_gross(roots: ndarray) -> ndarray:
+    """Which of these positive, near-normal values lie within reach of the rest at their time."""
+    centre = _median(roots)
+    spread = _median(np.abs(roots - centre)) / special.ndtri(0.75)
+    relative = _pooled(np.divide(spread, centre, np.zeros_like(centre), where=centre > 0))
+    return roots <= centre * (1 + _GROSS * relative)
+
+
+def _median(values: ndarray) -> ndarray:
+    """Over batches, with no warning at a time that nobody measured."""
+    count, ordered = np.isfinite(values).sum(axis=0), np.sort(values, axis=0)
+    middle = np.take_along_axis(ordered, np.array([(count - 1) // 2, count // 2]), 0)
+    return np.nan_to_num(middle.mean(axis=0))
+
+
+def _gamma_law(
+    count: ndarray, total: ndarray, squares: ndarray, least: float
+) -> tuple[ndarray, ndarray]:
+    """Scale 2g and shape h / 2. The shape changes slowly, so neighbouring times share theirs."""
+    mean = np.maximum(total / np.maximum(count, 1), least)
+    variance = (squares - total**2 / np.maximum(count, 1)) / np.maximum(count - 1, 1)
+    relative = np.where((mean > least) & (count > 2), variance / mean**2, 2)
+    shape = 1 / np.maximum(_pooled(relative), 1e-9)
+    return np.where(count > 2, mean / shape, np.nan), shape
+
+
+def _pooled(values: ndarray) -> ndarray:
+    return ndimage.uniform_filter1d(values, _POOLED_TIMES, axis=-1)

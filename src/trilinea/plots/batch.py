@@ -1,0 +1,189 @@
+"""Batches against a monitor's limits, what set them off, and what is expected of them."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.ticker import MaxNLocator
+
+from trilinea.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    axis_title,
+    panel,
+    panels,
+    shorten,
+    verbatim,
+)
+
+_TITLES = {"d": "D", "spe": "SPE", "total_spe": "SPE so far", "total_d": "Mean D so far"}
+_LIMITS = {
+    "95": {"color": GREY, "linestyle": ":", "label": "95 %"},
+    "99": {"color": GREY, "linestyle": "--", "label": "99 %"},
+    "action": {"color": RED, "linestyle": "-", "label": "Action"},
+}
+_MOST_NAMED = 8
+_MOST_BARS = 15
+
+
+def _label(axis: xr.DataArray) -> str:
+    unit = axis.attrs.get("units")
+    return f"{str(axis.name).capitalize()} ({unit})" if unit else axis_title(axis.name)
+
+
+def _legend(axis: Any, **where: Any) -> None:
+    for text in axis.legend(frameon=False, fontsize="small", **where).get_texts():
+        text.set(**verbatim())
+
+
+def _name(axis: Any, names: Any, x: Any, y: Any, order: Any) -> None:
+    for at in order[:_MOST_NAMED]:
+        place = {"xytext": (3, 2), "textcoords": "offset points", "fontsize": "small"}
+        axis.annotate(shorten(names[at], 14), (x[at], y[at]), **place, **verbatim())
+
+
+def _points(axis: Any, x: Any, y: Any, alarms: np.ndarray) -> None:
+    axis.plot(x[~alarms], y[~alarms], "o", color=BLUE, markersize=3.5)
+    axis.plot(x[alarms], y[alarms], "x", color=RED, markersize=5)
+
+
+def off_line(table: pd.DataFrame, ax: Any = None) -> np.ndarray:
+    """D and SPE of whole batches, from `check`. Two panels; a cross marks an alarm."""
+    axes, order = panels(ax, 2, 1), np.arange(1, len(table) + 1)
+    alarms = table["alarm"].to_numpy(bool)
+    for axis, name in zip(axes, ("d", "spe"), strict=True):
+        values, limit = table[name].to_numpy(), table[f"{name}_99"].to_numpy()
+        _points(axis, order, values, alarms)
+        for level in ("95", "99"):
+            edges, heights = np.arange(len(table) + 1) + 0.5, table[f"{name}_{level}"]
+            axis.stairs(heights, edges, baseline=None, linewidth=0.8, **_LIMITS[level])
+        worst = np.argsort(-values / limit)
+        _name(axis, table.index, order, values, worst[(alarms | (values > limit))[worst]])
+        axis.set(yscale="log", ylabel=_TITLES[name], xlabel="Batch, in order")
+        axis.margins(y=0.12)
+        axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    _legend(axes[0], ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    return axes
+
+
+def on_line(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> np.ndarray:
+    """D, SPE and SPE so far against time, from `replay`. Three panels.
+
+    The batches in `highlight` get a colour and a name; by default, those with an alarm.
+    """
+    replay = replay if "batch" in replay.dims else replay.expand_dims("batch")
+    names, times = replay["batch"].values, replay["time"].values
+    if highlight is None:
+        highlight = names if len(names) < 4 else names[replay["alarm"].any("time")]
+    chosen = np.flatnonzero(np.isin(names, highlight))[: len(PALETTE) - 1]
+    colours = [colour for colour in PALETTE if colour != RED]
+    axes = panels(ax, 3, 1)
+    for axis, name in zip(axes, ("d", "spe", "total_spe"), strict=True):
+        values = replay[name].transpose("batch", "time").values
+        limits = replay[f"{name}_limit"]
+        limits = limits.isel(batch=0) if "batch" in limits.dims else limits
+        title = _TITLES[name]
+        if name == "total_spe":  # it grows a thousandfold, which would hide the limits
+            usual = limits.sel(limit="95")
+            values, limits, title = values / usual.values, limits / usual, f"{title} / 95 % limit"
+        others = np.delete(values, chosen, axis=0)[:100]
+        axis.plot(times, others.T, color=GREY, linewidth=0.4, alpha=0.25)
+        for level, style in _LIMITS.items():
+            axis.plot(times, limits.sel(limit=level), linewidth=0.8, **style)
+        for at, colour in zip(chosen, colours, strict=False):
+            seen = np.isfinite(values[at])
+            axis.plot(
+                times[seen], values[at, seen], color=colour, label=f"Batch {shorten(names[at])}"
+            )
+        axis.set(yscale="log", ylabel=title)
+        axis.set_ylim(bottom=max(axis.get_ylim()[0], float(limits.sel(limit="95").median()) / 100))
+    axes[-1].set_xlabel(_label(replay["time"]), **verbatim())
+    _legend(axes[0], ncols=5, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    return axes
+
+
+def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") -> np.ndarray:
+    """What makes up a batch's "spe" or "d", from `contributions`. Three panels.
+
+    A map by time and variable, its sums by variable, and its sums by time. For spectra, the middle
+    panel shows the mean difference from the reference batches, whose shape points to a species.
+    """
+    axes, values = panels(ax, 3, 3), parts[statistic]
+    times, variables = (parts[dim] for dim in values.dims)
+    title = f"Contribution to {_TITLES[statistic]}"
+    spectral = variables.dtype.kind in "if" and len(variables) > _MOST_BARS
+    if spectral:
+        rows = variables.values
+        for name, colour in (("deviation", BLUE), ("residual", ORANGE)):
+            axes[1].plot(rows, parts[name].mean("time"), color=colour, label=name.capitalize())
+        axes[1].axhline(0, color=GREY, linewidth=0.5)
+        axes[1].set(xlabel=_label(variables), ylabel="Mean difference")
+        _legend(axes[1], ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+        axes[0].set_ylabel(_label(variables), **verbatim())
+    else:
+        sums = values.sum("time").values
+        shown = np.argsort(np.abs(sums))[-_MOST_BARS:]
+        rows, values = np.arange(len(shown)), values[:, shown]
+        low = parts["deviation"].sum("time").values[shown] < 0
+        for side, colour, label in ((~low, ORANGE, "Mostly high"), (low, BLUE, "Mostly low")):
+            if side.any():
+                axes[1].barh(rows[side], sums[shown][side], color=colour, label=label)
+        axes[1].set(xlabel=title, yticks=[], ylim=(-0.5, len(rows) - 0.5))
+        _legend(axes[1], loc="lower right")
+        axes[0].set_yticks(rows, [shorten(n, 20) for n in variables.values[shown]], **verbatim())
+    top = float(np.nanquantile(np.abs(values), 0.995)) or 1
+    shades = ("Reds", 0) if statistic == "spe" else ("RdBu_r", -top)
+    axes[0].pcolormesh(
+        times, rows, values.T, cmap=shades[0], vmin=shades[1], vmax=top, rasterized=True
+    )
+    axes[2].plot(times, parts[statistic].sum(variables.name, min_count=1), color=BLUE)
+    axes[2].set_ylabel(title)
+    for axis in axes[::2]:
+        axis.set_xlabel(_label(times), **verbatim())
+    return axes
+
+
+def scores(table: pd.DataFrame, ax: Any = None) -> Any:
+    """The first two scores, from `check`; with one component, its score by batch."""
+    axis, alarms = panel(ax), table["alarm"].to_numpy(bool)
+    y = table["t2" if "t2" in table else "t1"].to_numpy()
+    x = table["t1"].to_numpy() if "t2" in table else np.arange(1, len(table) + 1)
+    _points(axis, x, y, alarms)
+    _name(axis, table.index, x, y, np.flatnonzero(alarms | (table["d"] > table["d_99"])))
+    titles = ("Score 1", "Score 2") if "t2" in table else ("Batch, in order", "Score 1")
+    axis.set(xlabel=titles[0], ylabel=titles[1])
+    return axis
+
+
+def durations(table: pd.DataFrame, ax: Any = None) -> Any:
+    """Each batch's duration, from `check`, with the range that holds 95 % of good ones."""
+    axis, order = panel(ax), np.arange(1, len(table) + 1)
+    values, unusual = table["duration"].to_numpy(), table["unusual_duration"].to_numpy(bool)
+    axis.axhspan(*table.attrs["usual_duration"], color=BLUE, alpha=0.1, linewidth=0)
+    _points(axis, order, values, unusual)
+    _name(axis, table.index, order, values, np.flatnonzero(unusual))
+    axis.set(xlabel="Batch, in order", ylabel="Duration")
+    axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return axis
+
+
+def forecast(expected: xr.Dataset, ax: Any = None, *, actual: Any = None) -> np.ndarray:
+    """One batch's predictions against time, from `forecast`. A panel for each target.
+
+    `actual` gives the outcomes by target, where they are known.
+    """
+    expected = expected.squeeze("batch") if "batch" in expected.dims else expected
+    axes, times = panels(ax, expected.sizes["target"], 3), expected["time"]
+    for axis, target in zip(axes, expected["target"].values, strict=True):
+        one = expected.sel(target=target)
+        axis.fill_between(times, one["lower"], one["upper"], color=BLUE, alpha=0.2, linewidth=0)
+        axis.plot(times, one["predicted"], color=BLUE)
+        if actual is not None and target in actual:
+            axis.axhline(actual[target], color=RED, linestyle="--", linewidth=0.8)
+        axis.set_ylabel(shorten(target), **verbatim())
+        axis.set_xlabel(_label(times), **verbatim())
+    return axes

@@ -1,0 +1,100 @@
+"""The steps of a batch analysis."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from trilinea import parallel
+from trilinea.alignment import Aligner
+from trilinea.batch import BatchMonitor, GreyModel, read_batches
+from trilinea.batch.scheme import fewest_batches
+from trilinea.workflows.batch import loading
+from trilinea.workflows.batch.judging import Judged
+from trilinea.workflows.batch.recipe import Recipe
+from trilinea.workflows.mcr.loading import folder_of
+
+_SCREENINGS = 2
+
+
+@dataclass
+class Results:
+    """All that a run found.
+
+    Attributes
+    ----------
+    screened : the batches that were taken out of the reference for their alarms.
+    quality : as measured.
+    comparison, rates : a grey model beside simpler ones, and each batch's rate constants.
+    notes : what the readers and the fits warned of.
+    """
+
+    recipe: Recipe
+    judged: Judged
+    screened: list[str]
+    quality: pd.DataFrame | None
+    comparison: pd.DataFrame | None
+    rates: pd.DataFrame | None
+    notes: list[str]
+    out: Path | None = None
+
+    @property
+    def monitor(self) -> BatchMonitor:
+        """The fitted monitor."""
+        return self.judged.monitor
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The verdict on each batch."""
+        return self.judged.table
+
+
+def analyse(recipe: Recipe, location: Path, n_jobs: int) -> Results:
+    """Read the batches, model the good ones, and judge them all."""
+    notes: list[str] = []
+    with loading.noting(notes):
+        return _analyse(recipe, location, n_jobs, notes)
+
+
+def _analyse(recipe: Recipe, location: Path, n_jobs: int, notes: list[str]) -> Results:
+    parallel.announce("Reading", 0, 1)
+    folder, wanted = folder_of(location), recipe.prediction
+    model, blocks = loading.model(recipe, folder, n_jobs), loading.blocks(recipe, folder)
+    quality = None
+    if wanted.quality:
+        quality = loading.table_by_batch(folder / wanted.quality, recipe.data.batch)
+    batches = read_batches(loading.batch_files(recipe, location), **loading.layout(recipe))
+    parallel.announce("Reading", 1, 1)
+
+    names = batches.indexes["batch"]
+    good = loading.reference_mask(recipe, names)
+    monitor = BatchMonitor(
+        model=model,
+        align=Aligner(**recipe.alignment.model_dump(), n_jobs=n_jobs),
+        n_jobs=n_jobs,
+        **recipe.model.model_dump(exclude={"kind"}),
+    ).fit(batches[good], quality, blocks)
+    screened: list[str] = []
+    # Batches that the user vouched for stay. Each screening can unmask a lesser fault.
+    for _ in range(0 if recipe.reference.batches else _SCREENINGS):
+        bad = monitor.reference_.query("alarm").index.drop(
+            recipe.alignment.reference, errors="ignore"
+        )
+        if bad.empty or good.sum() - len(bad) < 2 * fewest_batches(monitor.n_components):
+            break
+        screened, good = [*screened, *bad], good & ~names.isin(bad)
+        monitor.fit(batches[good], quality, blocks)
+
+    comparison = rates = None
+    if isinstance(monitor.model_, GreyModel):
+        aligned = monitor.aligner_.transform(batches, monitor.fixed_duration_)
+        comparison = monitor.model_.comparison(aligned[good])
+        rates = monitor.model_.batch_rates(aligned)
+    judged = Judged.of(monitor, batches, blocks, wanted.level, reference=True)
+
+    resolved = recipe.model_copy(deep=True)
+    resolved.data.folder = location.resolve().as_posix()
+    resolved.model.kind = "grey" if isinstance(model, GreyModel) else recipe.model.kind or "pca"
+    resolved.model.scale = monitor.scale_  # type: ignore[assignment]
+    resolved.output.title = recipe.output.title or location.resolve().stem
+    return Results(resolved, judged, screened, quality, comparison, rates, notes)

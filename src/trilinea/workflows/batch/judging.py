@@ -1,0 +1,140 @@
+"""Batches before a monitor: the verdicts, what lies behind each alarm, and the predictions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.batch import BatchMonitor, summarise
+
+MOST_EXPLAINED = 6
+# Contributions run on after an alarm by this share of a batch, so that they rest on enough data.
+_AFTERMATH = 0.1
+# With more than this share outside the known spectra, a residual is not put down to their species.
+_FOREIGN = 0.1
+
+
+@dataclass
+class Judged:
+    """What a monitor says of `batches`. `table` is that of `check`, with the predictions."""
+
+    monitor: BatchMonitor
+    batches: xr.DataArray
+    running: bool
+    table: pd.DataFrame
+    replay: xr.Dataset
+    forecast: xr.Dataset | None
+
+    @classmethod
+    def of(
+        cls,
+        monitor: BatchMonitor,
+        batches: xr.DataArray,
+        blocks: Mapping[str, Any] | None,
+        level: float,
+        *,
+        running: bool = False,
+        reference: bool = False,
+    ) -> Self:
+        """With `reference`, the monitor's own batches get the verdicts from their leaving out.
+
+        With `blocks` of None, nothing is predicted.
+        """
+        table, replay, forecast = monitor.check(batches, running), monitor.replay(batches), None
+        fitted = table.index.isin(monitor.reference_.index) & reference
+        if reference:
+            known, places = monitor.reference_replay_, np.flatnonzero(fitted)
+            table.iloc[places] = monitor.reference_
+            for name in (name for name in known.data_vars if "batch" in known[name].dims):
+                replay[name][{"batch": places}] = known[name].values
+            table.insert(0, "reference", fitted)
+        if not (running or monitor.fixed_duration_):
+            table["on_line_alarm_at"] = summarise(replay)["alarm_at"]
+        if monitor.outcomes_ and blocks is not None and not fitted.all():
+            forecast = monitor.forecast(batches[~fitted], blocks, level)
+            predicted = monitor.predict(batches[~fitted], blocks, level)
+            if not running:
+                predicted = predicted.drop(
+                    columns=predicted.filter(regex="^duration(_lower|_upper)?$")
+                )
+            table = table.join(predicted.add_prefix("predicted "))
+        return cls(monitor, batches, running, table, replay, forecast)
+
+    @property
+    def alarms(self) -> pd.DataFrame:
+        """The rows with an alarm: the worst first, or of running batches the latest."""
+        rows = self.table[self.table["alarm"]]
+        return rows[::-1] if self.running else rows.sort_values("severity", ascending=False)
+
+    @cached_property
+    def contributions(self) -> dict[Any, xr.Dataset]:
+        """Those of the first few alarms, until a little after each."""
+        found = {}
+        charted = self.alarms[self.alarms["alarm_by"] != "duration"].head(MOST_EXPLAINED)
+        for name, row in charted.iterrows():
+            whole = self.monitor.contributions(self.batches.sel(batch=[name]), running=self.running)
+            until = row["alarm_at"] + _AFTERMATH * self.monitor.aligner_.time_[-1]
+            found[name] = (
+                whole if statistic_of(row) == "d" else whole.sel(time=whole["known"] <= until)
+            )
+        return found
+
+    def diagnosis(self, name: Any) -> str:
+        """One alarm, in a sentence."""
+        row, unit = self.table.loc[name], self.unit
+        if row["alarm_by"] == "duration":
+            usual = "{:.4g} to {:.4g}".format(*self.monitor.durations_.usual)
+            verb = "has run for" if self.running else "lasted"
+            return f"Batch {name} {verb} {row['duration']:.4g}{unit}, against the usual {usual}."
+        when = (
+            f"sample {row['alarm_at']:.0f}"
+            if unit == " samples"
+            else f"{row['alarm_at']:.4g}{unit}"
+        )
+        text = f"Batch {name}: {row['alarm_by']} alarms at {when}"
+        if name in self.contributions:
+            text += f", with {_cause(self.contributions[name], statistic_of(row))}"
+        return f"{text}."
+
+    @property
+    def unit(self) -> str:
+        """That of the times, to follow a number."""
+        unit = self.monitor.aligner_.time_units_
+        return " samples" if unit == "sample" else f" {unit}".rstrip()
+
+
+def statistic_of(row: pd.Series) -> str:
+    """Whose contributions explain a row's alarm."""
+    return "spe" if "SPE" in row["alarm_by"] else "d"
+
+
+def _cause(parts: xr.Dataset, statistic: str) -> str:
+    """The species, wavelengths or variables that stand out, and which way."""
+    values = parts[statistic]
+    dim, weights = values.dims[1], values.sum(values.dims[1]).clip(0)
+    signed = parts["residual" if statistic == "spe" else "deviation"]
+    spectrum = signed.weighted(weights).mean("time").to_series().dropna()
+    unknown = parts["foreign"].weighted(weights).mean("time") if "foreign" in parts else None
+    if (
+        unknown is not None
+        and statistic == "spe"
+        and (unknown**2).sum() < _FOREIGN * (spectrum**2).sum()
+    ):
+        excess = parts["excess"].weighted(weights).mean("time").to_series()
+        sizes = excess.abs().sort_values(ascending=False)
+        directions = excess[sizes.index[sizes > sizes.max() / 3]]
+    elif dim == "wavelength":
+        peaks = spectrum[[spectrum.idxmax(), spectrum.idxmin()]]
+        peaks = peaks[peaks.abs() > peaks.abs().max() / 2]
+        directions = peaks.rename(lambda place: f"the signal near {place:g}")
+    else:
+        shares = values.sum("time").to_series().nlargest(3)
+        main = shares.index[shares > shares.max() / 3]
+        directions = (signed * values.clip(0)).sum("time").to_series()[main]
+    return ", ".join(
+        f"{name} too {'high' if value > 0 else 'low'}" for name, value in directions.items()
+    )

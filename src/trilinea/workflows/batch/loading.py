@@ -1,0 +1,125 @@
+"""The files and the batches that a recipe names."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from trilinea.batch import GreyModel, read_batches
+from trilinea.batch.reading_rows import headed
+from trilinea.batch.reading_tables import table_files
+from trilinea.errors import ReadError, TrilineaError, TrilineaWarning
+from trilinea.readers.cells import parse_numbers
+from trilinea.readers.table import read_table
+from trilinea.settings import did_you_mean, listing, recipe_line
+from trilinea.workflows.batch.recipe import Recipe
+from trilinea.workflows.mcr.loading import folder_of
+from trilinea.workflows.mcr.tables import read_spectra
+
+
+@contextmanager
+def noting(notes: list[str]) -> Iterator[None]:
+    """Turn warnings for the user into notes for the report."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", TrilineaWarning)
+        yield
+    for warning in caught:
+        text = str(warning.message)
+        if issubclass(warning.category, TrilineaWarning):
+            text = text[0].upper() + text[1:].removesuffix(".") + "."
+            notes += [text] * (text not in notes)
+        else:
+            warnings.warn(warning.message, stacklevel=1)
+
+
+def batch_files(recipe: Recipe, location: Path) -> list[Path]:
+    """The tables of batches at `location`: not those that the recipe has another use for."""
+    folder, wanted = folder_of(location), recipe.prediction
+    named = [folder / name for name in recipe.data.files or []]
+    others = wanted.quality, wanted.conditions, wanted.stage, recipe.grey.spectra
+    taken = {(folder / name).resolve() for name in others if name}
+    files = [file for file in table_files(named or location) if file.resolve() not in taken]
+    if not files:
+        raise TrilineaError(f"{location} holds no table of batches; check [data] in the recipe")
+    return files
+
+
+def layout(recipe: Recipe) -> dict[str, Any]:
+    """The arguments of `read_batches`."""
+    return recipe.data.model_dump(exclude={"folder", "files"})
+
+
+def reference_mask(recipe: Recipe, names: pd.Index) -> np.ndarray:
+    """Which batches the recipe calls good."""
+
+    def matching(patterns: list[str], key: str) -> np.ndarray:
+        found = np.zeros(len(names), bool)
+        for pattern in patterns:
+            hits = np.array(
+                [n == pattern or fnmatchcase(n.lower(), pattern.lower()) for n in names]
+            )
+            if not hits.any():
+                raise TrilineaError(
+                    f"reference.{key}: there is no batch {pattern!r}{did_you_mean(pattern, names)};"
+                    f" there are {listing(names)}"
+                )
+            found |= hits
+        return found
+
+    chosen = recipe.reference
+    good = matching(["*"] if chosen.batches is None else chosen.batches, "batches")
+    return good & ~matching(chosen.exclude, "exclude")
+
+
+def table_by_batch(path: Path, heading: str | None) -> pd.DataFrame:
+    """The numbers of a table with a row per batch. Names are under the usual heading, or first."""
+    table = read_table(path)
+    likely = [c for c in table if c.casefold() == str(heading).casefold()]
+    likely += [c for c in table if headed(c, "batch") is not None]
+    key = (likely or list(table))[0]
+    table = table[table[key] != ""]
+    columns = {name: parse_numbers(table[name]) for name in table if name != key}
+    if words := [name for name, column in columns.items() if column is None]:
+        text = f"{path.name}: columns that are not all numbers were left out: {listing(words)}"
+        warnings.warn(text, TrilineaWarning, stacklevel=2)
+    numbers = pd.DataFrame({name: c for name, c in columns.items() if c is not None})
+    if numbers.empty:
+        raise ReadError(path, "It needs a column of batch names, and a column of numbers.")
+    return numbers.set_axis(pd.Index(table[key], name="batch"))
+
+
+def blocks(recipe: Recipe, folder: Path) -> dict[str, pd.DataFrame | xr.DataArray]:
+    """The initial conditions and the preceding stage, if the recipe has them."""
+    found: dict[str, pd.DataFrame | xr.DataArray] = {}
+    if name := recipe.prediction.conditions:
+        found["conditions"] = table_by_batch(folder / name, recipe.data.batch)
+    if name := recipe.prediction.stage:
+        spelling = recipe.data.model_dump(include={"batch", "time", "day_first", "decimal"})
+        found["stage"] = read_batches(folder / name, **spelling)
+    return found
+
+
+def model(recipe: Recipe, folder: Path, n_jobs: int) -> str | GreyModel:
+    """What `BatchMonitor` takes as its model."""
+    grey = recipe.grey
+    kind = recipe.model.kind or ("grey" if grey.mechanism or grey.spectra else "pca")
+    if kind != "grey":
+        return kind
+    if not (grey.mechanism and grey.spectra):
+        raise TrilineaError(
+            "a grey model needs a mechanism and its species' spectra; add, "
+            f'{recipe_line("grey", "mechanism", "A -> B -> C")}  and  spectra = "pure.csv"'
+        )
+    return GreyModel(
+        grey.model_dump(exclude={"spectra", "method"}, exclude_defaults=True),
+        pd.concat(read_spectra(folder / grey.spectra).values()),
+        recipe.model.n_components - 1,
+        method=grey.method,
+        n_jobs=n_jobs,
+    )

@@ -1,0 +1,173 @@
+"""The sections of a batch report, and of the page for new batches."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from trilinea.batch import GreyModel
+from trilinea.plots import batch as plots
+from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw
+from trilinea.workflows.batch import findings
+from trilinea.workflows.batch.analysis import Results
+from trilinea.workflows.batch.judging import Judged, statistic_of
+from trilinea.workflows.registry import Digest
+
+_HEADINGS = {
+    "reference": "Reference",
+    "alarm": "Alarm",
+    "alarm_by": "By",
+    "alarm_at": "At",
+    "severity": "Severity",
+    "d": "D",
+    "spe": "SPE",
+    "duration": "Duration",
+}
+
+
+def run_sections(results: Results) -> list[Section]:
+    """The report of a run, with the verdict first."""
+    judged = results.judged
+    parts = [*_charts(judged, findings.digest(results)), _grey(results)]
+    parts += [_predictions(judged, results), _batches(judged)]
+    return [*filter(None, parts), Section("Methods", [Text(findings.methods(results), "quote")])]
+
+
+def page_sections(judged: Judged | None, digest: Digest) -> list[Section]:
+    """The page for new batches, if any have come."""
+    if judged is None:
+        waiting = [Verdict(digest.headline, "mixed", {}), Bullets(digest.doubts, "against")]
+        return [Section("Verdict", waiting)]
+    return list(filter(None, [*_charts(judged, digest), _predictions(judged), _batches(judged)]))
+
+
+def _charts(judged: Judged, digest: Digest) -> list[Section | None]:
+    table = judged.table
+    figures = {"Batches": str(len(table)), "Alarms": str(table["alarm"].sum())}
+    figures["Reference batches"] = str(len(judged.monitor.reference_))
+    if judged.running:
+        figures["Latest"] = f"{table.index[-1]}, {table['progress'].iloc[-1]:.0%} done"
+    summary = [
+        Verdict(digest.headline, "good" if digest.good else "bad", figures),
+        Bullets(digest.attention, "attention"),
+        Bullets(digest.reasons, "for"),
+        Bullets(digest.doubts, "against"),
+    ]
+    return [Section("Verdict", summary), _off_line(judged), _on_line(judged), _causes(judged)]
+
+
+def _off_line(judged: Judged) -> Section | None:
+    if judged.running:
+        return None
+    table = judged.table
+    caption = (
+        "Whole batches. A large D is a usual kind of variation in an unusual amount, and a large "
+        "SPE is something that good batches do not do. A cross marks an alarm."
+    ) + " Reference batches are shown as they fared when left out." * ("reference" in table)
+    pictures = [draw("off_line", partial(plots.off_line, table), 2, caption, height=2.6)]
+    timed = not judged.monitor.fixed_duration_
+
+    def scores_and_durations(axes: np.ndarray) -> None:
+        plots.scores(table, axes[0])
+        if timed:
+            plots.durations(table, axes[1])
+
+    caption = "Scores." + " Durations, with the range of 95 % of good batches." * timed
+    if len(table) > 2:
+        pictures.append(draw("scores", scores_and_durations, 1 + timed, caption, height=2.4))
+    return Section("Which batches were different", pictures)
+
+
+def _on_line(judged: Judged) -> Section:
+    names, alarms = judged.table.index, list(judged.alarms.index[:5])
+    chosen = [*alarms, names[-1]] if judged.running else alarms or None
+    caption = (
+        "Each point uses only what was known by then. Good batches cross the 95 and 99 % limits "
+        f"now and again; an alarm takes {judged.monitor.run} samples in a row beyond the action "
+        "limit, or one in the lowest chart."
+    )
+    plot = partial(plots.on_line, judged.replay, highlight=chosen)
+    return Section("As they ran", [_wide("on_line", plot, caption)])
+
+
+def _wide(name: str, plot: Any, caption: str) -> Any:
+    picture = draw(name, plot, 3, caption, most=1, height=1.6)
+    picture.figure.set_figwidth(7.2)
+    return picture
+
+
+def _causes(judged: Judged) -> Section | None:
+    pictures = []
+    for number, (name, parts) in enumerate(judged.contributions.items(), 1):
+        plot = partial(plots.contributions, parts, statistic=statistic_of(judged.table.loc[name]))
+        pictures.append(
+            draw(f"contributions_{number}", plot, 3, judged.diagnosis(name), height=2.3)
+        )
+    note = (
+        "Contributions show where a batch departs from the model, which need not be where the "
+        "trouble began. Those to SPE end a little after the alarm."
+    )
+    return Section("Why", [Text(note), *pictures]) if pictures else None
+
+
+def _grey(results: Results) -> Section | None:
+    model = results.monitor.model_
+    if not isinstance(model, GreyModel) or results.comparison is None or results.rates is None:
+        return None
+    shares = dict.fromkeys(["white", "black", "residual"], ".2f")
+    formats = shares | dict.fromkeys(model.rates_.index, "#.4g")
+    return Section(
+        "Grey model",
+        [
+            Text(
+                "Shares of the reference batches' sum of squares in per cent, and rate constants."
+            ),
+            Table(results.comparison, formats, "grey"),
+            Fold("Each batch's rate constants", [Table(results.rates, formats)]),
+        ],
+    )
+
+
+def _predictions(judged: Judged, results: Results | None = None) -> Section | None:
+    blocks: list[Any] = []
+    if results and results.monitor.outcomes_:
+        text = (
+            "The root mean square error of left-out batches as the batch proceeds, beside the "
+            "standard deviation between batches."
+        )
+        blocks += [Text(text), Table(findings.skill(results))]
+    if judged.forecast is not None:
+        names = judged.forecast.indexes["batch"]
+        quiet = names[~judged.table.loc[names, "alarm"]]
+        name = names[-1] if judged.running or quiet.empty else quiet[-1]
+        actual = {} if judged.running else {"duration": judged.table.loc[name, "duration"]}
+        if results and results.quality is not None and name in results.quality.index:
+            actual |= dict(results.quality.loc[name].dropna())
+        one = judged.forecast.sel(batch=name).isel(target=slice(9))
+        caption = f"Batch {name} as it ran, with {100 * one.attrs['level']:g} % intervals."
+        caption += " A dashed line is the outcome." * any(t in actual for t in one["target"].values)
+        plot = partial(plots.forecast, one, actual=actual)
+        blocks.append(draw("forecast", plot, one.sizes["target"], caption, most=3, height=2))
+        if len((latest := _intervals(judged.table.loc[names], one["target"].values)).columns):
+            note = "The latest predictions. Those of a batch with an alarm are not to be relied on."
+            blocks += [Text(note), Table(latest[::-1] if judged.running else latest)]
+    return Section("Predictions", blocks) if blocks else None
+
+
+def _intervals(table: pd.DataFrame, targets: np.ndarray) -> pd.DataFrame:
+    columns = {}
+    for target in targets:
+        if (key := f"predicted {target}") in table:
+            parts = table[key], table[f"{key}_lower"], table[f"{key}_upper"]
+            columns[target] = list(map("{:#.4g} ({:#.4g} to {:#.4g})".format, *parts))
+    shown = pd.DataFrame(columns, table.index.rename("Batch"))
+    return shown.assign(Alarm=table["alarm"]) if columns else shown
+
+
+def _batches(judged: Judged) -> Section:
+    table = judged.table[[name for name in _HEADINGS if name in judged.table]]
+    table = table.rename(columns=_HEADINGS).rename_axis("Batch")
+    shown = Table(table[::-1] if judged.running else table, {"Severity": ".2f"})
+    note = Text("Severity is the highest ratio to an action limit; over 1 is an alarm.")
+    return Section("Batches", [note, Fold("All batches", [shown]) if len(table) > 12 else shown])
