@@ -97,9 +97,10 @@ class KineticModel:
         return paths[..., run_of, places, :][..., self._visible].mT
 
     def linearised(self, parameters: ndarray) -> tuple[ndarray, ndarray]:
-        """The profiles, and their derivative by each parameter."""
-        steps = _STEP * np.eye(len(parameters) + 1, len(parameters), -1)
-        paths = self.profiles(parameters + steps)
+        """The profiles, and their derivative by each parameter. A stack's axis follows that one."""
+        count = parameters.shape[-1]
+        steps = _STEP * np.eye(count + 1, count, -1)
+        paths = self.profiles(np.array([parameters + step for step in steps]))
         return paths[0], (paths[1:] - paths[0]) / _STEP
 
     def guesses(self, count: int, rng: np.random.Generator) -> ndarray:
@@ -145,6 +146,18 @@ class KineticModel:
                 "concentrations"
             )
         return initial
+
+
+def standard_errors(normal: ndarray, sizes: ndarray, variance: ndarray | float) -> ndarray:
+    """Of parameters, from their normal matrix or a stack of those; infinite if undetermined.
+
+    `sizes` are the norms of their effects, before other parameters take up a part.
+    """
+    sizes = np.where(sizes > 0, sizes, 1)
+    values, vectors = np.linalg.eigh(normal / (sizes[..., None] * sizes[..., None, :]))
+    values, shares = values[..., None, :], vectors**2
+    errors = np.sqrt(variance * np.sum(shares / np.maximum(values, 1e-30), axis=-1)) / sizes
+    return np.where(np.sum(shares * (values < 1e-9), axis=-1) > 1e-4, np.inf, errors)
 
 
 def _times(axis: Axis) -> ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 
 from trilinea.mcr.alternation import Alternation, State
-from trilinea.mcr.kinetics import KineticModel
+from trilinea.mcr.kinetics import KineticModel, standard_errors
 from trilinea.mcr.rules import KINETIC, Rules
 from trilinea.mcr.runs import CONCENTRATIONS, SPECTRA, Runs, contract
 from trilinea.solvers.profiles import solve_points
@@ -43,10 +43,7 @@ class KineticAlternation(Alternation):
         if not len(self.state.parameters):
             return np.zeros(0)
         slopes, _, sizes = self._slopes(self.state, bounds=False, passes=40)
-        sizes = np.where(sizes > 0, sizes, 1)
-        values, vectors = np.linalg.eigh(slopes @ slopes.T / np.outer(sizes, sizes))
-        errors = np.sqrt(variance * (vectors**2 @ (1 / np.maximum(values, 1e-30)))) / sizes
-        return np.where(vectors**2 @ (values < 1e-9) > 1e-4, np.inf, errors)
+        return standard_errors(slopes @ slopes.T, sizes, variance)
 
     def put_faster_step_first(self, max_sweeps: int, tol: float) -> None:
         """Where two constants can change places, choose by a rule and not by chance."""

@@ -1,0 +1,169 @@
+"""Grey models: a white part from spectra and kinetics, and a black part for the systematic rest."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
+
+from trilinea.batch.grey_fitting import Fitter
+from trilinea.batch.grey_rates import fit_rates
+from trilinea.batch.grey_white import kinetic_model, timed_batches
+from trilinea.errors import TrilineaWarning
+from trilinea.models import Parafac
+from trilinea.models.samples import Samples
+from trilinea.multiway.base import record_ending
+from trilinea.multiway.inputs import find_gaps, sample_index, unpack
+from trilinea.multiway.restricted import CoreModel
+from trilinea.parallel import Seed
+
+
+class GreyModel(CoreModel):
+    """A restricted Tucker model of batch x time x variable, with known chemistry built in.
+
+    The white part is one score per batch times the sum, over the species, of a concentration
+    profile times a known spectrum. Each black component is a free score, profile and spectrum.
+
+    Parameters
+    ----------
+    mechanism : text such as "A -> B -> C", or a dict with the keys of `MCR`'s `kinetics`.
+    spectra : of the species that give a signal, in any scale: a dict or a table by their names, or
+        an array with a row for each, in the order of the mechanism.
+    n_black : how many black components; 0 gives the white model.
+    method : "simultaneous" fits both parts at once. "sequential" fits the black part to what the
+        white one leaves. "orthogonal" fits both at once, with each black component's overlap with
+        the white part taken out of it.
+    n_starts, tol, max_iter, n_jobs, random_state : as for `Parafac`.
+    init : a grey model of like batches, to start from.
+
+    Attributes
+    ----------
+    rates_ : the rate constants that the batches share, by name, per unit of the time axis.
+    variance_ : the shares "white", "black" and "residual" of the sum of squares, in per cent. They
+        add up to 100; in a simultaneous fit, the overlap of the two parts counts as white.
+    scores_ : by batch. White ones are near 1, and black ones are peak heights in the data's unit.
+    loadings_ : by mode, labelled: the concentrations or the spectra as given, and then the black
+        components with a peak of 1.
+    factors_, core_ : scores and loadings as plain arrays, and the core that joins them.
+    batch_loadings_ : the black profiles and all the spectra, as `batch_rates` uses them.
+    sse_, explained_, n_parameters_, n_iter_, converged_, samples_ : as for `RestrictedTucker`.
+    faults_ : the warnings that the fit gave about the chemistry.
+    """
+
+    def __init__(
+        self,
+        mechanism: Any,
+        spectra: Any,
+        n_black: int = 2,
+        *,
+        method: str = "simultaneous",
+        n_starts: int = 2,
+        tol: float = 1e-8,
+        max_iter: int = 1000,
+        n_jobs: int | None = 1,
+        random_state: Seed = 0,
+        init: "GreyModel | None" = None,
+    ) -> None:
+        self.mechanism = mechanism
+        self.spectra = spectra
+        self.n_black = n_black
+        self.method = method
+        self.n_starts = n_starts
+        self.tol = tol
+        self.max_iter = max_iter
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.init = init
+
+    def fit(self, X: Any, y: Any = None, times: Any = None) -> Self:
+        """Fit batch x time x variable; NaN is missing. A plain array needs its `times`.
+
+        Time 0 is the moment of mixing.
+        """
+        values, axes = timed_batches(X, times)
+        fitter = Fitter(self, values, axes)
+        fit, kinetics = fitter.simultaneous(), fitter.kinetics
+        self.batch_loadings_ = fitter.batch_loadings(fit)
+        self.faults_ = list(fitter.faults(fit, self.batch_loadings_))
+        if self.method == "sequential" and fitter.n_black:
+            fit = fitter.sequential(fit)
+        self.axes_, self.species_ = axes, kinetics.species
+        self.factors_, self.core_ = fitter.in_natural_units(fit)
+        self.rates_ = pd.Series(
+            kinetics.rates(fit.parameters)[0], list(kinetics.mechanism.reactions)
+        )
+        free = len(values) + len(self.species_) + len(fit.parameters)
+        self.n_parameters_ = free + fitter.n_black * sum(values.shape)
+        self._record_fit(values)
+
+        black = self.inverse_transform(self.scores_ * (np.arange(len(self.core_)) > 0))
+        share = 100 * np.sum(black**2, where=~np.isnan(values)) / fitter.total
+        shares = [self.explained_ - share, share, 100 - self.explained_]
+        self.variance_ = pd.Series(shares, ["white", "black", "residual"])
+        record_ending(self, fit.sweeps, fit.converged)
+        for fault in self.faults_:
+            warnings.warn(fault, TrilineaWarning, stacklevel=2)
+        return self
+
+    def batch_rates(self, X: Any) -> pd.DataFrame:
+        """Each batch's own rate constants, with everything else but its scores as in the model.
+
+        The table has columns such as `k1` and `k1_error`, the standard error, and the `residual` as
+        a root mean square. A running batch has NaN at the times still to come.
+        """
+        check_is_fitted(self)
+        values, axes = unpack(X, like=self.axes_)
+        find_gaps(values)
+        model = kinetic_model(self.mechanism, self.axes_["time"])
+        start = model.parameters(np.log(self.rates_.to_numpy()))
+        parameters, errors, residuals = fit_rates(values, model, start, *self.batch_loadings_)
+        rates = model.rates(parameters)[:, 0]
+        errors = rates * np.pad(errors, ((0, 0), (0, 1)))[:, model.index[0]]
+        columns = {}
+        for name, rate, error in zip(self.rates_.index, rates.T, errors.T, strict=True):
+            columns |= {name: rate, f"{name}_error": error}
+        return pd.DataFrame(columns | {"residual": residuals}, sample_index(axes))
+
+    def comparison(self, X: Any) -> pd.DataFrame:
+        """This model beside the white-only model and unrestricted PARAFAC, on the data of the fit.
+
+        PARAFAC has a component for each species. The table has the number of parameters, the shares
+        of the sum of squares in per cent, and the rate constants.
+        """
+        check_is_fitted(self)
+        values = unpack(X, like=self.axes_)[0]
+        batches = xr.DataArray(
+            values, list((self.axes_ | {"batch": np.arange(len(values))}).items())
+        )
+        rank, shared = (
+            len(self.species_),
+            {"n_jobs": self.n_jobs, "random_state": self.random_state},
+        )
+        parafac = Parafac(rank, constraints=None, n_starts=4, **shared)
+        explained = parafac.fit_samples(Samples.of(values)).explained_
+        shares = {"white": 0.0, "black": explained, "residual": 100 - explained}
+        rows = {"PARAFAC": {"parameters": rank * sum(values.shape), **shares}}
+        white = clone(self).set_params(n_black=0, init=None).fit(batches)
+        for name, model in ("white", white), ("grey", self):
+            rows[name] = {"parameters": model.n_parameters_, **model.variance_, **model.rates_}
+        return pd.DataFrame.from_dict(rows, "index").rename_axis("model")
+
+    def get_feature_names_out(self, input_features: Any = None) -> ndarray:
+        """The names of the scores."""
+        check_is_fitted(self)
+        return np.array(["white", *(f"black {n}" for n in range(1, len(self.core_)))], object)
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> ndarray:
+        """Fit, and return the least-squares scores. Those of a sequential fit differ a little."""
+        self.fit(X, y, **fit_params)
+        return self.transform(timed_batches(X, self.axes_["time"])[0])
+
+    @property
+    def loadings_(self) -> dict[str, xr.DataArray]:
+        """The profiles and the spectra, by the name of their mode."""
+        names = [*self.species_, *self.get_feature_names_out()[1:]]
+        return {dim: own.assign_coords(component=names) for dim, own in super().loadings_.items()}

@@ -1,0 +1,74 @@
+"""Each batch's own rate constants, on the loadings of a grey model."""
+
+import numpy as np
+from numpy import ndarray
+
+from trilinea.mcr.kinetics import KineticModel, standard_errors
+from trilinea.solvers.algebra import blocks
+
+_STEPS = 60
+_LONGEST_STEP = 1.0
+
+
+def fit_rates(
+    values: ndarray, model: KineticModel, start: ndarray, profiles: ndarray, spectra: ndarray
+) -> tuple[ndarray, ndarray, ndarray]:
+    """By batch: the model's parameters, their standard errors, and the root mean square residual.
+
+    `profiles` are the black components'; `spectra` are the species' at their true heights, and then
+    the black components'. All batches take their damped Gauss-Newton steps side by side, with their
+    scores projected out.
+    """
+    hard, count = len(model.species), len(start)
+    gram = np.empty((*values.shape[:2], len(spectra.T), len(spectra.T)))
+    rhs, (squares, cells) = np.empty(gram.shape[:3]), np.empty((2, len(values)))
+    for block in blocks(values):
+        observed = ~np.isnan(values[block])
+        part = np.where(observed, values[block], 0)
+        gram[block] = np.tensordot(observed, spectra[:, :, None] * spectra[:, None], 1)
+        rhs[block], cells[block] = part @ spectra, observed.sum(axis=(1, 2))
+        squares[block] = np.einsum("itv,itv->i", part, part)
+    unit = np.eye(len(spectra.T))
+    black = profiles.T[:, :, None] * unit[hard:, None]
+
+    def linearised(parameters: ndarray) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+        """The SSE, the normal equations of the parameters, and the sizes of their effects."""
+        paths, slopes = model.linearised(parameters)
+        white = np.einsum("qr,piqt->iptr", unit[:hard], np.nan_to_num([*slopes, paths]))
+        design = np.concatenate([white, np.broadcast_to(black, (len(white), *black.shape))], 1)
+        normal = np.einsum("iptr,itrs,iqts->ipq", design, gram, design, optimize=True)
+        target = np.einsum("iptr,itr->ip", design, rhs)[..., None]
+        inverse, mixed = _inverse(normal[:, count:, count:]), normal[:, :count, count:]
+        scores = inverse @ target[:, count:]
+        amount = scores[:, :1]
+        return (
+            squares - (scores.mT @ target[:, count:])[:, 0, 0],
+            amount**2 * (normal[:, :count, :count] - mixed @ inverse @ mixed.mT),
+            amount * (target[:, :count] - mixed @ scores),
+            amount[:, 0] ** 2 * np.diagonal(normal, 0, 1, 2)[:, :count],
+        )
+
+    parameters, damping = np.tile(start, (len(values), 1)), np.full(len(values), 1e-6)
+    sse, normal, downhill, sizes = best = linearised(parameters)
+    for _ in range(_STEPS):
+        move = _inverse(normal * (1 + damping[:, None, None] * np.eye(count))) @ downhill
+        if ((move.mT @ downhill)[:, 0, 0] <= 1e-9 * sse + 1e-14 * squares).all():
+            break
+        move = move[..., 0] / np.maximum(1, np.abs(move).max(axis=1) / _LONGEST_STEP)
+        trial = linearised(moved := model.bounded(parameters + move))
+        better = trial[0] < sse
+        for kept, new in zip((parameters, *best), (moved, *trial), strict=True):
+            kept[better] = new[better]
+        damping = np.where(better, damping / 10, np.maximum(damping * 30, 1e-2))
+
+    spare = cells - count - 1 - len(black)
+    variance = np.maximum(sse, 0) / np.where(spare > 0, spare, np.nan)
+    errors = standard_errors(normal, np.sqrt(sizes), variance[:, None])
+    return np.where(spare[:, None] > 0, parameters, np.nan), errors, np.sqrt(variance)
+
+
+def _inverse(normal: ndarray) -> ndarray:
+    """The pseudo-inverses of Gram matrices, whatever the units of their variables."""
+    sizes = np.sqrt(np.diagonal(normal, 0, 1, 2).clip(1e-150))
+    scale = sizes[:, :, None] * sizes[:, None]
+    return np.linalg.pinv(normal / scale, rcond=1e-12, hermitian=True) / scale

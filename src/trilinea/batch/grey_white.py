@@ -1,0 +1,114 @@
+"""What is known of a batch reaction: its kinetics, and the spectra of its species."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.errors import TrilineaError
+from trilinea.mcr.kinetics import KineticModel, Kinetics
+from trilinea.mcr.runs import Axis
+from trilinea.models.fitting import _loadings
+from trilinea.multiway.inputs import Axes, unpack
+from trilinea.multiway.restricted import Parametric
+from trilinea.settings import listing
+from trilinea.solvers.projection import project
+
+_SCREENED = 48
+
+
+@dataclass(frozen=True)
+class KineticCurves(Parametric):
+    """Concentration profiles as loadings. Integrating side by side gives smooth derivatives."""
+
+    model: KineticModel
+
+    @classmethod
+    def of(cls, model: KineticModel, start: ndarray) -> "KineticCurves":
+        """From the logarithms of the free constants."""
+        return cls(lambda _, parameters: model.profiles(model.bounded(parameters)).T, start, model)
+
+    def linearised(self, axis: ndarray, parameters: ndarray) -> tuple[ndarray, ndarray]:
+        """The profiles, and their derivative by each parameter."""
+        profiles, slopes = self.model.linearised(self.model.bounded(parameters))
+        return profiles.T, slopes.mT
+
+
+def timed_batches(data: Any, times: Any) -> tuple[ndarray, Axes]:
+    """Batch x time x variable and its labels, with the time of each spectrum."""
+    timed = False
+    if isinstance(data, xr.DataArray) and data.ndim == 3:
+        others = [dim for dim in data.dims if dim not in ("batch", "time")]
+        order = [dim if dim in data.dims else others.pop(0) for dim in ("batch", "time")]
+        timed = order[1] in data.coords
+        data = data.transpose(*order, ...).rename({order[0]: "batch", order[1]: "time"})
+    values, axes = unpack(data)
+    if values.ndim != 3:
+        raise TrilineaError(f"expected batch x time x variable, got shape {values.shape}")
+    if times is None and not timed:
+        raise TrilineaError(
+            "a grey model needs the time of each spectrum: give fit(X, times=...), or a DataArray "
+            "with a time coordinate"
+        )
+    (names, own, variables), dim = axes.values(), list(axes)[2]
+    times = own if times is None else np.asarray(times)
+    if times.shape != own.shape:
+        raise TrilineaError(f"expected {len(own)} times, got shape {times.shape}")
+    dim = dim if isinstance(data, xr.DataArray) else "variable"
+    return values, {"batch": names, "time": times, dim: variables}
+
+
+def kinetic_model(mechanism: Any, times: ndarray) -> KineticModel:
+    """The kinetics of one batch."""
+    settings = Kinetics.of(mechanism)
+    if settings.per_run:
+        raise TrilineaError("a grey model shares its constants; batch_rates gives each batch's own")
+    return KineticModel(settings, Axis("time", times, np.array([0, len(times)])))
+
+
+def known_spectra(spectra: Any, species: list[str], batches: xr.DataArray) -> ndarray:
+    """A column for each species, on the variables of `batches`. Labels are matched by name."""
+    dim = batches.dims[2]
+    if isinstance(spectra, xr.DataArray) and spectra.ndim == 2:
+        spectra = spectra.to_pandas()
+    if isinstance(spectra, pd.DataFrame):
+        spectra = dict((spectra.T if spectra.index.isin(species).any() else spectra).items())
+    if not isinstance(spectra, Mapping):
+        if np.shape(spectra) != (len(species), batches.shape[2]):
+            raise TrilineaError(
+                f"spectra need a row for each of {listing(species)}, with {batches.shape[2]} "
+                f"points; got shape {np.shape(spectra)}"
+            )
+        spectra = dict(zip(species, spectra, strict=True))
+    if absent := [name for name in species if name not in spectra]:
+        raise TrilineaError(
+            f"there is no spectrum named {listing(absent)}. Name a species that gives no signal as "
+            "silent, and find an unknown spectrum with MCR"
+        )
+
+    def on_axis(spectrum: Any) -> Any:
+        spectrum = spectrum.to_series() if isinstance(spectrum, xr.DataArray) else spectrum
+        if not isinstance(spectrum, pd.Series):
+            return spectrum
+        if batches[dim].dtype.kind not in "if" or spectrum.index.dtype.kind not in "if":
+            return spectrum.reindex(batches[dim].values).to_numpy()
+        return xr.DataArray(spectrum.to_numpy(), [(dim, spectrum.index.to_numpy())])
+
+    return np.hstack([_loadings(on_axis(spectra[name]), batches, 2, 1) for name in species])
+
+
+def likely_parameters(
+    model: KineticModel, spectra: ndarray, mean: ndarray, seed: parallel.Seed
+) -> ndarray:
+    """Random sets of constants, in order of how well they describe the mean batch."""
+    guesses = model.bounded(model.guesses(_SCREENED, parallel.generators(seed, 1)[0]))
+    residuals = [
+        project(mean, [profiles.T, spectra], np.ones(mean.shape[1:], bool), True).residuals[0]
+        for profiles in np.nan_to_num(model.profiles(guesses))
+    ]
+    return guesses[np.argsort(residuals, kind="stable")]

@@ -1,0 +1,145 @@
+"""From a restricted Tucker model's parameters to its best solution."""
+
+from collections.abc import Mapping, Sequence
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.errors import TrilineaError
+from trilinea.limits import MAX_COMPONENTS
+from trilinea.models import Parafac
+from trilinea.models.fitting import find_mode, engine_for
+from trilinea.multiway.inputs import Axes
+from trilinea.multiway.linear import upward
+from trilinea.multiway.restricted_curves import Parametric
+from trilinea.multiway.restricted_products import Products
+from trilinea.multiway.restricted_sweeps import Mode, State, Sweeps
+from trilinea.settings import listing
+from trilinea.solvers.algebra import mode_product, unfold, unit_columns
+
+_MAX_ELEMENTS = 500
+# After these, only the best third of the starts go on.
+_OPENING_SWEEPS = 60
+_SSE = attrgetter("sse")
+_SHARED = ("constraints", "fixed", "n_starts", "tol", "max_iter", "n_jobs", "random_state")
+
+
+def core_pattern(core: Any, ways: int) -> ndarray:
+    """Where the core is free, from index tuples or a mask."""
+    try:
+        given = np.asarray(core)
+    except ValueError:
+        given = np.zeros(0)
+    if given.ndim == ways and given.dtype.kind in "bif":
+        given = np.argwhere(given)
+    if given.shape[1:] != (ways,) or given.dtype.kind != "i" or not given.size or given.min() < 0:
+        raise TrilineaError(
+            f"core must list its free elements by {ways} indices each, such as "
+            f"{[(0,) * ways, (1,) * ways]}, or be a boolean array of {ways} ways"
+        )
+    ranks = given.max(axis=0) + 1
+    if ranks.max() > MAX_COMPONENTS or len(given) > _MAX_ELEMENTS:
+        raise TrilineaError(
+            f"a restricted core has at most {_MAX_ELEMENTS} free elements, and {MAX_COMPONENTS} "
+            "columns in a mode"
+        )
+    pattern = np.zeros(ranks, bool)
+    pattern[tuple(given.T)] = True
+    for mode in range(ways):
+        if unused := np.flatnonzero(~unfold(pattern, mode).any(axis=1)).tolist():
+            raise TrilineaError(f"no core element uses column {listing(unused)} of mode {mode}")
+    return pattern
+
+
+def describe_modes(model: Any, values: ndarray, axes: Axes, ranks: tuple[int, ...]) -> list[Mode]:
+    """What `model`'s parameters say of each mode. Checks them too."""
+    labelled = xr.DataArray(values, list(axes.items()))
+    shared = {name: getattr(model, name) for name in (*_SHARED, "knot_spacing")}
+    engine = engine_for(Parafac(max(ranks), **shared), labelled)
+    given = model.parametric or {}
+    if not isinstance(given, Mapping) or not all(isinstance(p, Parametric) for p in given.values()):
+        raise TrilineaError('parametric is a dict such as {"time": Parametric(function, start)}')
+    parametric = {find_mode(key, labelled.dims): value for key, value in given.items()}
+    if 0 in parametric:
+        raise TrilineaError("only loadings can be parametric, not the scores in the first mode")
+
+    modes = []
+    for number, (dim, rank) in enumerate(zip(labelled.dims, ranks, strict=True)):
+        axis, curves = labelled[dim].values, parametric.get(number)
+        fixed = unit_columns(engine.fixed.get(number, np.zeros((len(axis), 0))))
+        known = fixed.shape[1] + (curves.columns(axis, curves.starts[0]).shape[1] if curves else 0)
+        if known > rank:
+            raise TrilineaError(f"{known} loadings are given for {dim}, but the core has {rank}")
+        free, constraint = np.arange(rank) >= known, engine.constraints[number]
+        modes.append(Mode(axis, constraint, fixed, curves, free))
+    return modes
+
+
+def search(model: Any, exact: Products, modes: Sequence[Mode]) -> State:
+    """Run every start on a stand-in for the data, and finish the best on the data themselves."""
+    shapes = [(len(mode.axis), len(mode.free)) for mode in modes]
+    given = _given_start(model.init, shapes)
+    stand_in = exact.stand_in()
+    generators = parallel.generators(model.random_state, model.n_starts)
+
+    def attempt(index: int) -> State:
+        sweeps, rng = Sweeps(stand_in, modes), generators[index]
+        drawn = [rng.random(shape) for shape in shapes]
+        factors = [unit_columns(factor) for factor in (given if given and not index else drawn)]
+        parameters = [np.zeros(0)] * len(modes)
+        for number, mode in enumerate(modes):
+            factors[number][:, : mode.curved.start] = mode.fixed
+            if mode.parametric:
+                parameters[number] = mode.parametric.starts[index % len(mode.parametric.starts)]
+        state = sweeps.with_curves(State(factors, rng.random(exact.elements.shape[1]), parameters))
+        if state is None:
+            raise TrilineaError("a parametric function must give finite loadings at its start")
+        if given and not index:
+            state = sweeps.with_best_core(state)
+        return sweeps.run(state, min(model.max_iter, _OPENING_SWEEPS), model.tol)
+
+    def finish(state: State) -> State:
+        left = 0 if state.converged else model.max_iter - state.sweeps
+        return Sweeps(stand_in, modes).run(state, left, model.tol) if left else state
+
+    found = sorted(parallel.each(attempt, range(model.n_starts), model.n_jobs), key=_SSE)
+    best = min(parallel.each(finish, found[: -(-len(found) // 3)], model.n_jobs), key=_SSE)
+    if stand_in is not exact:
+        best = Sweeps(exact, modes).run(best, max(model.max_iter - best.sweeps, 3), model.tol)
+    # The last sweeps took the curves to be linear.
+    sweeps = Sweeps(exact, modes)
+    return sweeps.with_best_core(sweeps.with_curves(best) or best)
+
+
+def tidy(
+    state: State, pattern: ndarray, modes: Sequence[Mode], scale: float
+) -> tuple[list[ndarray], ndarray]:
+    """Factors and core: unit loadings that point upwards where they may, and size in the scores."""
+    core, factors = np.zeros(pattern.shape), list(state.factors)
+    core[pattern] = state.core * scale
+    for number, mode in list(enumerate(modes))[1:]:
+        signs = np.where(mode.free, upward(factors[number]), 1)
+        sizes = np.linalg.norm(factors[number], axis=0) * signs
+        factors[number] = factors[number] / np.where(sizes, sizes, 1)
+        core = mode_product(core, np.diag(sizes), number)
+    slices = unfold(core, 0)
+    sizes = np.linalg.norm(slices, axis=1)
+    if modes[0].constraint.name == "none":
+        sizes *= upward(slices.T)
+    factors[0] = factors[0] * sizes
+    return factors, mode_product(core, np.diag(1 / np.where(sizes, sizes, 1)), 0)
+
+
+def _given_start(init: Any, shapes: list[tuple[int, int]]) -> list[ndarray]:
+    if isinstance(init, str) and init == "random":
+        return []
+    if not isinstance(init, Sequence) or list(map(np.shape, init)) != shapes:
+        raise TrilineaError(f"init must be 'random', or matrices of the shapes {shapes}")
+    factors = [np.array(factor, float) for factor in init]
+    if not all(np.isfinite(factor).all() for factor in factors):
+        raise TrilineaError("init must hold finite numbers")
+    return factors
