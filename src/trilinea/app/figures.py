@@ -44,7 +44,7 @@ def _figure(traces: list[Any], title: str, across: str, up: str, **layout: Any) 
             "title": {"text": _text(title), "font": {"size": 13, "weight": 600}, "y": 1}
             | {"yanchor": "top", "pad": {"t": 8}},
             "font": {"family": "system-ui, sans-serif", "size": 11, "color": "#1c2430"},
-            "margin": {"l": 50, "r": 10, "t": 28, "b": 38},
+            "margin": {"l": 50, "r": 10, "t": 28 if title else 8, "b": 38},
             "xaxis": axis("xaxis", across),
             "yaxis": axis("yaxis", up),
             "showlegend": False,
@@ -74,7 +74,7 @@ def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool
         "zmax": float(limit),
         "colorscale": _DIVERGING if signed else "Viridis",
         "colorbar": {"thickness": 9, "outlinewidth": 0, "xpad": 2, "ypad": 0}
-        | {"title": {"text": unit}, "exponentformat": "e"},
+        | {"title": {"text": unit}, "exponentformat": "SI", "minexponent": 4},
         "hoverongaps": False,
         "hovertemplate": "Ex %{x:.0f}, em %{y:.0f} nm: %{z:.3g}<extra></extra>",
     }
@@ -84,7 +84,7 @@ def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool
 
 def with_cuts(raw: xr.DataArray, corrected: xr.DataArray, bands: dict[str, Any]) -> Figure:
     """A raw EEM, with the edges of the scatter bands and of the part that is kept."""
-    figure = eem(raw, "As read, with the bands and the part that is kept")
+    figure = eem(raw, "As read, with the cuts")
     excitation, emission = raw["excitation"].values, raw["emission"].values
     for name, offset in distances(np.zeros(1), excitation).items():
         if (band := bands.get(name, {})).get("fill", "keep") != "keep":
@@ -150,15 +150,15 @@ def influence(model: Parafac, selected: str | None, excluded: Sequence[str]) -> 
     limits = [{"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, **dotted}]
     if (most := float(model.limits_.leverage)) < 1:
         limits.append({"yref": "paper", "y0": 0, "y1": 1, "x0": most, "x1": most, **dotted})
-    from_zero = {"rangemode": "tozero"}
+    right = max(table["leverage"].max(), most if most < 1 else 0)
     return _figure(
         [points],
         f"{model.n_components} components: click a sample",
         "Leverage",
         "Residual / its limit",
         shapes=limits,
-        xaxis=from_zero,
-        yaxis=from_zero,
+        xaxis={"range": _numbers([0, 1.12 * right])},
+        yaxis={"range": _numbers([0, 1.12 * max(table["excess"].max(), 1)])},
     )
 
 
@@ -222,8 +222,9 @@ def fmax(model: Parafac, index: int, across: pd.Series) -> Figure:
     if not pd.api.types.is_numeric_dtype(across):
         codes, groups = pd.factorize(as_labels(across).replace("", "(none)"))
         x = codes + np.random.default_rng(0).uniform(-0.2, 0.2, len(codes))
-        labels = [_text(shorten(group, 14)) for group in groups]
+        labels = [_text(shorten(group, 20)) for group in groups]
         ticks = {"tickvals": list(range(len(groups))), "ticktext": labels, "automargin": True}
+        ticks |= {"tickangle": -35 * (len("".join(labels)) > 30), "ticklabeloverflow": "allow"}
         medians = pd.Series(values).groupby(codes).median().to_numpy()
         ends = np.arange(len(groups))[:, None] + [-0.32, 0.32, np.nan]
         traces.append(_line(ends.ravel(), medians.repeat(3), "black", 1.5, hoverinfo="skip"))

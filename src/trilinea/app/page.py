@@ -9,7 +9,6 @@ from trilinea.app.project import Project
 from trilinea.app.screens import corrections, data, models, opening, recipe, results, running
 from trilinea.app.widgets import View, across, down
 from trilinea.app.workbench import Workbench
-from trilinea.app.worker import Job
 from trilinea.plots.style import BLUE
 
 _EEM_SCREENS = {
@@ -34,7 +33,7 @@ class Page:
         view.part(lambda: (bench.error,), _error, "across banner error")
         view.part(lambda: (bench.found, self._screen()), self._body, "down fill screen")
         with across("level bottom"):
-            view.part(lambda: (bench.worker.job,), _progress, "across level")
+            view.progress("across level")
             ui.space()
             saved = ui.label().classes("note ellipsis").style("max-width: 55%")
             view.watch(
@@ -84,10 +83,12 @@ class Page:
         ui.space()
         with ui.button("Undo", icon="undo", on_click=lambda: view.act(self.bench.undo)) as undo:
             hint = ui.tooltip()
-        view.watch(
-            lambda: (project.last_change,),
-            lambda change: (undo.set_enabled(bool(change)), hint.set_text(f"Undo: {change}")),
-        )
+
+        def offer(change: str | None) -> None:
+            undo.set_enabled(bool(change))
+            hint.set_text(f"Undo: {change}" if change else "Nothing to undo")
+
+        view.watch(lambda: (project.last_change,), offer)
         other = ui.button("Open", icon="folder_open", on_click=lambda: view.go(screen="Open"))
         for button in (undo, other):
             button.props("flat")
@@ -101,21 +102,3 @@ def _error(view: View, text: str | None) -> None:
             icon="close", on_click=lambda: view.act(setattr, view.bench, "error", None)
         )
         close.props("flat round dense size=sm aria-label=Dismiss").style("align-self: start")
-
-
-def _progress(view: View, job: Job | None) -> None:
-    if job is None:
-        return
-    ui.spinner().props("size=18px")
-    bar = ui.linear_progress(show_value=False, size="8px").props("rounded instant-feedback")
-    bar.style("width: 180px")
-    cancel = view.button("Cancel", lambda: view.bench.worker.cancel(lasting_too=True))
-    cancel.props("dense size=12px padding='0 10px'")
-    label = ui.label().props("role=status")
-
-    def show(task: str, share: float, cancelled: bool) -> None:
-        said = f"{job.title}: {task.lower()}" if task and task != job.title else job.title
-        label.set_text("Stopping…" if cancelled else f"{said}…")
-        bar.set_value(share)
-
-    view.watch(lambda: (job.task, job.share, job.cancelled), show)

@@ -29,7 +29,7 @@ class _Before:
 
     change: str
     recipe: str
-    table: tuple[Path, bytes] | None
+    table: tuple[Path, bytes | None] | None  # the app's sample table, and what was in it
 
 
 class Project:
@@ -113,26 +113,26 @@ class Project:
 
     def use_table(self, change: str, table: pd.DataFrame, values: Mapping[str, Any]) -> None:
         """Make `table` the study's log. It is a file of the app's, never the user's own log."""
-        (recipe, folder), before = self.locate(), self.text
+        recipe, before = self.locate()[0], self.text
         names = (f"pairing{f'-{n}' * (n > 1)}.csv" for n in itertools.count(1))
         paths = (self.home / name for name in names)
         path = next(p for p in paths if p.as_posix() == recipe.data.log or not p.exists())
-        earlier = (path, path.read_bytes()) if path.exists() else None
+        earlier = path.read_bytes() if path.exists() else None
         with replacing(path) as draft:
             write_table(table, draft, index=False)
-        values = {**values, "data.log": path.as_posix()}
-        if self.home.is_relative_to(folder := folder.resolve()) and not earlier:
-            among_data = path.relative_to(folder).as_posix()
-            values["data.ignore"] = [*self.items("data.ignore"), among_data]
-        self.edit(None, values)
-        self._undo.append(_Before(change, before, earlier))
+        self.edit(None, {**values, "data.log": path.as_posix()})
+        self._undo.append(_Before(change, before, (path, earlier)))
 
     def undo(self) -> None:
         """Take back the latest change."""
         before = self._undo[-1]
         if before.table:
-            with replacing(before.table[0]) as draft:
-                draft.write_bytes(before.table[1])
+            path, content = before.table
+            if content is None:
+                path.unlink(missing_ok=True)
+            else:
+                with replacing(path) as draft:
+                    draft.write_bytes(content)
         self._save(before.recipe)
         self._undo.pop()
 

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import tomlkit
 from nicegui import ui
-from tomlkit.exceptions import TOMLKitError
 
 from trilinea.app.figures import Figure
 from trilinea.app.workbench import Workbench
+from trilinea.app.worker import Job
 
 Inputs = Callable[[], tuple[Any, ...]]
 
 # As `settings.recipe_line` writes it.
-_ADVICE = re.compile(r"under \[(\w+)\]:  (\w+) = (.+)$", re.MULTILINE)
+_ADVICE = re.compile(r"under \[(\w+)\]:  (\w+) = (.+)")
 _GROWING = ("data.exclude", "data.ignore", "data.relabel", "data.regrid")
 _PLAIN = str | int | float | list | dict
 
@@ -109,6 +108,10 @@ class View:
         button = ui.button(text, on_click=lambda: self.act(action))
         return button.props("unelevated" if main else "outline")
 
+    def small_button(self, text: str, action: Callable[[], Any]) -> ui.button:
+        """A button that fits a line of text."""
+        return self.button(text, action).props("dense size=12px").classes("small")
+
     def control(self, element: Any, current: Callable[[], Any], change: Callable[..., Any]) -> Any:
         """Keep an input at the `current` value, and call `change` when the user gives another."""
 
@@ -121,8 +124,13 @@ class View:
 
     def number(self, label: str, current: Callable[[], Any], change: Callable[..., Any]) -> Any:
         """An input that waits for the typing to end."""
-        element = ui.number(label or None).props("dense outlined debounce=450").classes("number")
-        return self.control(element, current, change)
+
+        def typed(value: float | None) -> None:
+            if value is not None:  # which it is on the way to another number
+                change(value if value % 1 else int(value))
+
+        element = ui.number(label).props("dense outlined debounce=450").classes("number")
+        return self.control(element, current, typed)
 
     def select(
         self, label: str, options: Any, current: Callable[[], Any], change: Callable[..., Any]
@@ -145,6 +153,15 @@ class View:
             "down fill",
         )
 
+    def waiting(self, text: str) -> None:
+        """What a screen shows until its work is done."""
+        with empty(text):
+            self.progress("down level")
+
+    def progress(self, classes: str) -> None:
+        """The job at work, how far it has come, and a button to cancel it."""
+        self.part(lambda: (self.bench.worker.job,), _progress, classes)
+
     def items(self, texts: Iterable[str], style: str = "") -> None:
         """A list, with a button for each line that an item advises for the recipe."""
         for text in texts:
@@ -153,19 +170,21 @@ class View:
 
     def message(self, text: str) -> None:
         """Text in the command line's words, with its advice one click away."""
-        for place, piece in enumerate(re.split(r"(under \[\w+\]:  .+)", text)):
-            if piece.strip():
-                ui.label(piece.strip("\n")).classes("code" if place % 2 else "words")
-            if place % 2 and (advice := _ADVICE.match(piece)):
-                with suppress(TOMLKitError), across():
-                    value = tomlkit.value(advice[3]).unwrap()
-                    follow = partial(self._follow, f"{advice[1]}.{advice[2]}", value)
-                    self.button("Add to the recipe", follow).props(
-                        "dense size=12px padding='0 8px'"
-                    )
+        for line in text.splitlines():
+            if (advice := _ADVICE.search(line)) is None:
+                ui.label(line).classes("words")
+                continue
+            with across("level tight wrap"):
+                ui.label(line[: advice.start()]).classes("words")
+                ui.label(advice[0]).classes("code")
+                follow = partial(self._follow, f"{advice[1]}.{advice[2]}", advice[3])
+                self.small_button("Add to the recipe", follow).classes("q-ml-sm")
 
-    def _follow(self, key: str, value: Any) -> None:
-        if key in _GROWING:
+    def _follow(self, key: str, text: str) -> None:
+        value = tomlkit.value(text).unwrap()
+        if key == "data.columns":
+            value = self.bench.recipe.data.columns | value
+        elif key in _GROWING:
             given = self.bench.opened.items(key)
             # A list of exclusions may be written as tables, which take no bare name.
             new = [{"samples": value}] if key == "data.exclude" else value
@@ -183,6 +202,22 @@ def empty(text: str) -> ui.element:
     with down("empty") as column:
         ui.label(text)
     return column
+
+
+def _progress(view: View, job: Job | None) -> None:
+    if job is None:
+        return
+    with across("level"):
+        bar = ui.linear_progress(show_value=False, size="8px").props("rounded instant-feedback")
+        bar.style("width: 200px")
+        view.small_button("Cancel", lambda: view.bench.worker.cancel(lasting_too=True))
+    label = ui.label().props("role=status")
+
+    def show(task: str, share: float, cancelled: bool) -> None:
+        label.set_text("Stopping…" if cancelled else f"{task or job.title}…")
+        bar.set_value(share)
+
+    view.watch(lambda: (job.task, job.share, job.cancelled), show)
 
 
 def _same(first: Any, second: Any) -> bool:

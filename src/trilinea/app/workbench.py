@@ -108,13 +108,13 @@ class Workbench:
     def refresh(self) -> None:
         """Catch up with the recipe and the files, short of fitting."""
         earlier, self.error = self.recipe, None
-        self.recipe = self.opened.locate()[0]
+        self.recipe, source = self.opened.locate()
         if self.recipe.workflow != "eem":
             return
         changed = {name for name, part in self.recipe if part != getattr(earlier, name, None)}
         if changed - {"output"}:
             self.worker.cancel(but=None if changed & {"data", "correct"} else PREPARING)
-            self.found.sweep_is_current = self.found.fit_is_current = False
+        _show_models(Steps(self.recipe, source, self.n_jobs, self.found.memory), self.found)
         self._compute(PREPARING, lambda steps, found: None)
 
     def exclude(self, sample: str, reason: str) -> None:
@@ -140,7 +140,6 @@ class Workbench:
         shared = role in ("blank", "emission_correction", "excitation_correction")
         self.opened.use_table(f"change {heading}", table, {f"data.{role}": None} if shared else {})
         self.worker.cancel()
-        self.found.sweep_is_current = self.found.fit_is_current = False
         self.refresh()
 
     def sweep(self) -> None:
@@ -163,7 +162,9 @@ class Workbench:
         self._compute(FITTING, lambda steps, found: steps.fit(rank))
 
     def validate(self, rank: int) -> None:
-        """Run split-half analysis at one rank."""
+        """Run split-half analysis at one rank, on a model of the recipe as it is now."""
+        if not self.found.fit_is_current:
+            self.refit(rank)
 
         def split(steps: Steps, found: Findings) -> None:
             try:
@@ -224,10 +225,10 @@ def _show_models(steps: Steps, found: Findings) -> None:
     sweep = steps.known("sweep")
     rank = steps.recipe.model.n_components or (sweep and sweep.recommendation.rank)
     model = steps.known("fit", rank) or (sweep and sweep.models[rank])
-    current = bool(model) and steps.known("corrected") is not None
-    if current:
+    corrected = steps.known("corrected")
+    if current := bool(model) and corrected is not None:
         if not found.fitted or found.fitted.model is not model:
-            found.fitted, found.halves = Fitted(model, steps.corrected()["eem"]), None
+            found.fitted, found.halves = Fitted(model, corrected["eem"]), None
         found.halves = steps.known("halves", rank) or found.halves
     found.sweep = sweep or found.sweep
     found.sweep_is_current, found.fit_is_current = bool(sweep), current

@@ -1,5 +1,6 @@
 """The crop and the scatter bands, with their effect on one sample."""
 
+import math
 from functools import partial
 from typing import Any
 
@@ -87,20 +88,23 @@ def _crop(view: View) -> None:
     bench = view.bench
     ui.label("Wavelengths to keep (nm)").classes("heading")
 
-    def limits(dim: str) -> list[float]:
+    def whole(dim: str) -> list[float]:
         axis = samples.both(bench)[0].indexes[dim]
-        return list(getattr(bench.recipe.correct, dim) or (axis[0] // 1, -(-axis[-1] // 1)))
+        return [math.floor(axis[0]), math.ceil(axis[-1])]
 
-    def move(dim: str, end: int, value: float | None) -> None:
-        axis, both = samples.both(bench)[0].indexes[dim], limits(dim)
-        both[end] = float(axis[-end] if value is None else value)
-        _set(bench, dim, None if both[0] <= axis[0] and both[1] >= axis[-1] else both)
+    def limits(dim: str) -> list[float]:
+        return [v if v % 1 else int(v) for v in getattr(bench.recipe.correct, dim) or whole(dim)]
+
+    def move(dim: str, end: int, value: float) -> None:
+        both = limits(dim)
+        both[end] = value
+        _set(bench, dim, None if both == whole(dim) else both)
 
     for dim in ("excitation", "emission"):
         with across("level"):
             ui.label(dim.capitalize()).classes("fill")
             for end, word in enumerate(("from", "to")):
-                now = partial(lambda dim, end: float(limits(dim)[end]), dim, end)
+                now = partial(lambda dim, end: limits(dim)[end], dim, end)
                 field = view.number(word, now, partial(move, dim, end)).style("width: 124px")
                 field.props(f"step=5 aria-label='{dim.capitalize()} {word}'")
 
@@ -110,10 +114,9 @@ def _scatter(view: View) -> None:
 
     def value(band: str, key: str) -> Any:
         """As the recipe gives it, or else as it was found from the data."""
-        scatter = bench.recipe.correct.scatter
-        given = (
-            getattr(getattr(scatter, band), key) if scatter else (key == "fill" and "keep") or None
-        )
+        if (scatter := bench.recipe.correct.scatter) is None:
+            return "keep" if key == "fill" else None
+        given = getattr(getattr(scatter, band), key)
         return _bands(samples.corrected(bench)).get(band, {}).get(key) if given is None else given
 
     def change(band: str, key: str, new: Any) -> None:
@@ -125,8 +128,8 @@ def _scatter(view: View) -> None:
 
     with across("level"):
         ui.label("Scatter bands (nm from each line)").classes("heading fill")
-        reset = view.button("Automatic", partial(_set, bench, "scatter", None))
-        reset.props("dense size=12px padding='0 8px'").tooltip("Find all widths from the data")
+        reset = view.small_button("Automatic", partial(_set, bench, "scatter", None))
+        reset.tooltip("Find all widths from the data")
         view.watch(lambda: ("scatter" in bench.recipe.correct.model_fields_set,), reset.set_enabled)
     with ui.element().classes("bands"):
         for band in BANDS:

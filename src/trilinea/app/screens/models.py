@@ -52,11 +52,10 @@ def _sweep_controls(view: View) -> None:
         ranks = bench.recipe.model.ranks or DEFAULT_RANKS
         return [min(ranks), max(ranks)]
 
-    def move(end: int, value: float | None) -> None:
-        if value is not None:
-            rank, (low, high) = _rank(value), ends()
-            low, high = (min(low, rank), rank) if end else (rank, max(high, rank))
-            bench.edit("change the ranks", {"model.ranks": list(range(low, high + 1))})
+    def move(end: int, value: float) -> None:
+        rank, (low, high) = _rank(value), ends()
+        low, high = (min(low, rank), rank) if end else (rank, max(high, rank))
+        bench.edit("change the ranks", {"model.ranks": list(range(low, high + 1))})
 
     def edit(key: str, value: Any) -> None:
         bench.edit(f"change {key}", {f"model.{key}": value})
@@ -99,19 +98,18 @@ def _ranks(view: View) -> None:
         return asked if asked in found.sweep.models else found.sweep.recommendation.rank
 
     def build(inner: View, sweep: Sweep | None, running: bool) -> None:
+        if sweep is None and running:
+            inner.waiting("Every rank is being fitted, and tested on halves of the samples.")
+        elif sweep is None:
+            empty("Run the sweep to fit each number of components, and see the evidence for it.")
         if sweep is None:
-            empty(
-                "Fitting every rank, and testing each on independent halves of the samples…"
-                if running
-                else "Run the sweep to fit each number of components and see the evidence for it."
-            )
             return
-        stale(inner, lambda: not found.sweep_is_current, "these ranks were fitted")
-        with across("fill scroll").style("flex: 5 0 330px; padding: 1px"):
+        stale(inner, lambda: not found.sweep_is_current, "this sweep. Run it again to catch up")
+        with across("fill scroll").style("min-height: 320px; padding: 1px"):
             for rank in sweep.models:
                 _card(inner, sweep, rank, chosen)
         inner.part(
-            lambda: (sweep, found.sweep is sweep and chosen()), _verdict, "across box fill verdict"
+            lambda: (sweep, found.sweep is sweep and chosen()), _verdict, "across box verdict"
         )
 
     view.part(
@@ -127,9 +125,7 @@ def stale(view: View, outdated: Any, since: str) -> None:
         if shown:
             ui.label(text).classes("fill")
 
-    view.part(
-        lambda: (outdated() and not view.bench.worker.job,), build, "across level banner stale"
-    )
+    view.part(lambda: (outdated(),), build, "across level banner stale")
 
 
 def _card(view: View, sweep: Sweep, rank: int, chosen: Any) -> None:
@@ -149,8 +145,8 @@ def _card(view: View, sweep: Sweep, rank: int, chosen: Any) -> None:
         for (key, meaning), cell in zip(_EVIDENCE.items(), next(table.rows())[1][1:], strict=True):
             details = sweep.faults[rank] if key == "faults" else []
             pair(RANK_COLUMNS[key][0], cell, " ".join(details) or meaning)
-        choose = view.button("", lambda: bench.choose(None if advised else rank))
-        choose.props("dense size=12px")
+        choose = view.small_button("", lambda: bench.choose(None if advised else rank))
+        choose.classes("q-mt-xs")
 
     def mark(is_chosen: bool) -> None:
         card.classes(**{"add" if is_chosen else "remove": "chosen"})  # type: ignore[arg-type]
@@ -175,19 +171,18 @@ def _verdict(view: View, sweep: Sweep, rank: int) -> None:
             if style == "against" and flagged:
                 with across("level"):
                     look = partial(view.go, models="Outliers")
-                    button = view.button(f"See {count(flagged, 'flagged sample')}", look)
-                    button.props("dense size=12px padding='0 8px'")
+                    view.small_button(f"See {count(flagged, 'flagged sample')}", look)
 
 
 def _refit_controls(view: View) -> None:
     bench = view.bench
     rank = ui.number("Components", min=1).props("dense outlined").style("width: 110px")
-    view.watch(lambda: (usual_rank(bench),), rank.set_value)
+    view.watch(lambda: (_usual_rank(bench),), rank.set_value)
     button = view.button("Refit", lambda: bench.refit(_rank(rank.value)), main=True)
     view.watch(lambda: (not bench.worker.has(FITTING),), button.set_enabled)
 
 
-def usual_rank(bench: Workbench) -> int | None:
+def _usual_rank(bench: Workbench) -> int | None:
     """The rank that the recipe gives, or else that of the model on show."""
     fitted = bench.found.fitted
     return bench.recipe.model.n_components or (fitted.model.n_components if fitted else None)
@@ -202,7 +197,7 @@ def _outliers(view: View) -> None:
             return
         stale(inner, lambda: not found.fit_is_current, "this model was fitted. Refit to catch up")
         with across("fill"):
-            with down("box side").style("width: 400px"):
+            with down("box side").style("width: 360px"):
                 (points,) = inner.plots(
                     lambda: (*shown(), samples.excluded(bench)),
                     lambda fitted, name, gone: [figures.influence(fitted.model, name, gone)],
@@ -218,7 +213,7 @@ def _outliers(view: View) -> None:
                 with across("level"):
                     samples.pager(inner, worst_first)
                     ui.space()
-                    samples.exclude_controls(inner, lambda: shown()[1])
+                    samples.exclude_controls(inner, worst_first, move_on=False)
                 inner.part(shown, _standing, "across level tight wrap")
                 with across("fill tight fit"):
                     inner.plots(

@@ -9,7 +9,7 @@ from nicegui import ui
 from trilinea.app import figures
 from trilinea.app.screens import models, running
 from trilinea.app.widgets import View, across, down, empty, plot
-from trilinea.app.workbench import VALIDATING, Fitted
+from trilinea.app.workbench import SWEEPING, VALIDATING, Fitted
 from trilinea.data.metadata import NUMBER_COLUMNS, sample_table, user_table
 from trilinea.interpretation import describe_components
 from trilinea.plots.style import grid
@@ -41,8 +41,7 @@ def show(view: View) -> None:
 def _with_model(build: Callable[[View, Fitted], Any]) -> Callable[[View], None]:
     def part(view: View, fitted: Fitted | None) -> None:
         if fitted is None:
-            with empty("There is no model yet."):
-                view.button("Run the sweep", view.bench.sweep, main=True)
+            view.part(lambda: (view.bench.worker.has(SWEEPING),), _no_model, "down fill")
             return
         models.stale(
             view,
@@ -54,9 +53,18 @@ def _with_model(build: Callable[[View, Fitted], Any]) -> Callable[[View], None]:
     return lambda view: view.part(lambda: (view.bench.found.fitted,), part, "down fill")
 
 
-def _panels(number: int, most: int, height: int) -> ui.element:
+def _no_model(view: View, sweeping: bool) -> None:
+    if sweeping:
+        view.waiting("The ranks are being fitted.")
+    else:
+        with empty("There is no model yet."):
+            view.button("Run the sweep", view.bench.sweep, main=True)
+
+
+def _panels(number: int, height: int) -> ui.element:
+    most = 4 if number == 4 else 3
     columns = f"grid-template-columns: repeat({grid(number, most)[1]}, minmax(0, 1fr))"
-    rows = f"grid-auto-rows: minmax({height}px, {'1fr' if number > most else '460px'})"
+    rows = f"grid-auto-rows: minmax({height}px, 1fr)"
     return ui.element().classes("panels fill scroll").style(f"{columns}; {rows}")
 
 
@@ -73,14 +81,14 @@ def _components(view: View, fitted: Fitted) -> None:
         f"{count(model.n_components, 'component')} explain {model.explained_:.2f} % of"
         f" {count(int(model.fitted_.sum()), 'sample')}. Identities go by position alone."
     )
-    with _panels(model.n_components, 3, 220):
+    with _panels(model.n_components, 220):
         for index, (name, row) in enumerate(describe_components(model).iterrows()):
             with down("box").style("gap: 0; padding: 6px 10px"):
                 peaks = f"{name}: ex {row['excitation']}, em {row['emission']} nm"
                 ui.label(f"{peaks}, {row['share']:.0f} % of Fmax").classes("heading ellipsis")
                 identity = row["assignment"] or "No published component is near"
                 ui.label(identity).classes("note ellipsis").tooltip(identity)
-                with across("fill").style("gap: 0"):
+                with (down if model.n_components <= 4 else across)("fill").style("gap: 0"):
                     plot(figures.contours(model, index, ""))
                     plot(figures.spectra(model, index, ""))
 
@@ -94,12 +102,12 @@ def _split_half(view: View, fitted: Fitted) -> None:
         elif halves is not None:
             _overlays(halves)
         elif busy:
-            empty("Fitting independent halves of the samples…")
+            inner.waiting("Independent halves of the samples are being fitted.")
         else:
             with empty("This model has not been tested on independent halves of the samples."):
                 inner.button("Run split-half", lambda: bench.validate(rank), main=True)
 
-    if bench.found.halves is None and bench.found.fit_is_current:
+    if not bench.found.halves and bench.found.fit_is_current and not bench.worker.has(VALIDATING):
         bench.validate(rank)
     view.part(
         lambda: (bench.found.halves, not bench.found.halves and bench.worker.has(VALIDATING)),
@@ -114,7 +122,7 @@ def _overlays(halves: SplitHalf) -> None:
         f" is one of {len(halves.members)} subsets of the samples ({halves.design}); a component"
         f" needs a congruence over {halves.threshold:g}."
     )
-    with _panels(len(halves.weakest), 3, 200):
+    with _panels(len(halves.weakest), 200):
         for index, (name, lowest) in enumerate(halves.weakest.items()):
             with down("box").style("gap: 0"):
                 with across("level"):
@@ -148,7 +156,7 @@ def _fmax(view: View, fitted: Fitted) -> None:
         view.select("Fmax against", list(columns), against, choose).style("width: 240px")
         hint = "" if len(metadata.columns) else " To add metadata, see Pairing under Data."
         ui.label(f"Flagged samples are red, and bars are medians.{hint}").classes("note")
-    with _panels(model.n_components, 3, 200):
+    with _panels(model.n_components, 200):
         for element in view.plots(
             lambda: (against(),),
             lambda name: [figures.fmax(model, n, columns[name]) for n in range(model.n_components)],

@@ -39,7 +39,8 @@ def _outcome(view: View, exported: tuple[Any, Digest] | None, running: bool) -> 
     files = project.result_files()
     if running or not files:
         doing = "are being written" if running else "will be written"
-        empty(f"The report, the tables and the model {doing} to {project.results}")
+        say = view.waiting if running else empty
+        say(f"The report, the tables and the model {doing} to {project.results}")
         return
     with down("box side scroll"):
         if exported:

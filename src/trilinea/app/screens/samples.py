@@ -20,7 +20,7 @@ def with_data(view: View, build: Callable[[View], Any]) -> None:
         if ready:
             build(inner)
         elif waiting:
-            empty("Reading the files…")
+            inner.waiting("The files are being read and corrected.")
         else:
             with empty("No data are loaded. Mend the pairing under Data, or edit the recipe."):
                 inner.button("Read the files again", bench.refresh)
@@ -92,13 +92,18 @@ def excluded(bench: Workbench) -> list[str]:
     return [name for exclusion in bench.recipe.data.exclude for name in exclusion.samples]
 
 
-def exclude_controls(view: View, sample: Callable[[], str]) -> None:
-    """Exclude the sample on show, with a reason."""
-    reason = ui.input("Reason").props("dense outlined").style("width: 220px")
+def exclude_controls(view: View, listed: Callable[[], list[str]], move_on: bool) -> None:
+    """Exclude the sample on show, with a reason, and `move_on` to the next or not."""
+    reason = ui.input("Reason to exclude it").props("dense outlined").style("width: 220px")
+
+    def sample() -> str:
+        return current(view.bench, listed())
 
     def exclude() -> None:
-        if sample() not in excluded(view.bench):
-            view.bench.exclude(sample(), reason.value)
+        if (name := sample()) not in excluded(view.bench):
+            among = listed()
+            view.bench.exclude(name, reason.value)
+            view.bench.places["sample"] = among[(among.index(name) + move_on) % len(among)]
             reason.set_value("")
 
     reason.on("keydown.enter", lambda: view.act(exclude))
@@ -122,9 +127,6 @@ def exclusions(view: View) -> None:
                     with down("fill").style("gap: 0"):
                         ui.label(text).classes("words")
                         ui.label(exclusion.reason).classes("note words")
-                    put_back = inner.button(
-                        "Put back", partial(view.bench.put_back, position, name)
-                    )
-                    put_back.props("dense size=12px padding='0 8px'")
+                    inner.small_button("Put back", partial(view.bench.put_back, position, name))
 
     view.part(lambda: (view.bench.recipe.data.exclude,), build, "down tight")
