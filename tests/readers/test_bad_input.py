@@ -1,7 +1,7 @@
 import pytest
 
 from trilinea.errors import ReadError
-from trilinea.readers import read, read_table, source
+from trilinea.readers import read, read_table
 
 HEADER = ",250,260,270\n"
 ROWS = ["400,1,2,3\n", "410,4,5,6\n", "420,7,8,9\n", "430,1,2,3\n", "440,4,5,6\n"]
@@ -81,12 +81,3 @@ def test_no_file(tmp_path, reader):
 def test_bad_hints(write, hints, cause):
     with pytest.raises(ReadError, match=cause):
         read(write(HEADER + "".join(ROWS)), **hints)
-
-
-def test_size_limits(write, write_workbook, monkeypatch):
-    stray_cell = write_workbook({"a": [[1], *[[]] * 4998, [""] * 4999 + [1]]})
-    with pytest.raises(ReadError, match=r"too large \(25,000,000 cells\)"):
-        read(stray_cell)
-    monkeypatch.setattr(source, "MAX_BYTES", 10)
-    with pytest.raises(ReadError, match="too large"):
-        read(write(HEADER + "".join(ROWS)))

@@ -19,6 +19,15 @@ def test_cells_stay_as_typed(write, delimiter, encoding):
     assert table.to_dict("list") == {"Sample ID": NAMES, "note": [""] * 7}
 
 
+@pytest.mark.parametrize(
+    "name", ["Müritz", "Øresund", "µg", "Łódź", "Волга", "太湖", "한강", "5 °C"]
+)
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_one_name_beyond_ascii_survives_in_a_short_file(write, name, delimiter):
+    rows = [["sample", "site", "doc"], ["S0", name, "4.20"], ["S1", "lake", "1.35"]]
+    assert read_table(write(rows, delimiter=delimiter))["site"].tolist() == [name, "lake"]
+
+
 def test_titles_and_empty_rows_go_and_line_numbers_stay(write):
     text = 'Survey,,,,\nBy,Ann,,,\n\nid,,DOC,note,\na,,1,"two\nlines, quoted",\n,,,,\nb,,2\n'
     table = read_table(write(text))

@@ -5,6 +5,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from trilinea.errors import TrilineaError
+from trilinea.limits import check_cells
 
 EEM_DIMS = ("sample", "emission", "excitation")
 # A study's spectra, and the dimension that each has beside "sample".
@@ -38,6 +39,7 @@ def as_study(data: xr.Dataset | xr.DataArray) -> xr.Dataset:
         raise TrilineaError(
             "the emission and excitation dimensions need wavelengths as coordinates"
         )
+    check_cells(data.variables["eem"].shape, "the study")
     if "sample" not in data.coords:
         data = data.assign_coords(sample=np.arange(1, data.sizes["sample"] + 1))
     if data.variables["sample"].dtype.kind != "U":

@@ -121,6 +121,8 @@ def _surface(study: xr.Dataset, chosen: Corrections) -> xr.Dataset:
 
 def _without_empty_samples(study: xr.Dataset) -> xr.Dataset:
     counts = np.array([np.count_nonzero(eem == eem) for eem in study["eem"].values])
+    if not counts.any():
+        raise TrilineaError("every cell of every EEM is missing")
     names = study["sample"].values[counts < _MIN_OBSERVED * np.median(counts[counts > 0])]
     return leave_out(study, dict.fromkeys(names.tolist(), "nearly all of its cells are missing"))
 

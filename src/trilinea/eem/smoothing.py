@@ -11,6 +11,7 @@ from trilinea.eem.eligibility import with_eem
 from trilinea.eem.gaps import chunks, filled_along_emission
 from trilinea.eem.settings import Corrections
 from trilinea.errors import TrilineaError
+from trilinea.limits import check_cells
 from trilinea.solvers.algebra import blocks
 
 # A real band, however narrow, shows in the neighbouring scans too.
@@ -95,6 +96,7 @@ def _new_axis(dim: str, old: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     new = wanted
     if wanted.ndim == 0 and wanted > 0:
         first, last = np.ceil(old[0] / wanted - 1e-9), np.floor(old[-1] / wanted + 1e-9)
+        check_cells([last - first], "the new grid")
         new = np.round(np.arange(first, last + 1) * wanted, 6)
     if new.ndim != 1 or ((new >= old[0]) & (new <= old[-1])).sum() < 2 or not all(np.diff(new) > 0):
         raise TrilineaError(
@@ -105,7 +107,9 @@ def _new_axis(dim: str, old: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 
 def _moved(values: np.ndarray, old: np.ndarray, new: np.ndarray, axis: int) -> np.ndarray:
-    result = np.empty([len(new) if at == axis else n for at, n in enumerate(values.shape)])
+    shape = [len(new) if at == axis else n for at, n in enumerate(values.shape)]
+    check_cells(shape, "the new grid")
+    result = np.empty(shape)
     for block in blocks(values):
         result[block] = interpolate(values[block], old, new, axis)
     return result

@@ -7,12 +7,14 @@ import numpy as np
 
 from trilinea.errors import TrilineaError
 from trilinea.exchange.atomic import replacing
+from trilinea.exchange.sizes import check_mat
 
 
 def read_variables(path: str | PathLike[str]) -> dict[str, Any]:
     """The variables of a .mat file of any version, class objects included."""
     from matio import load_from_mat  # slow to import, and seldom needed
 
+    check_mat(path)
     return {k: v for k, v in load_from_mat(fspath(path)).items() if not k.startswith("__")}
 
 

@@ -16,6 +16,7 @@ from trilinea.exchange.imported import ImportedModel
 from trilinea.exchange.netcdf import load
 from trilinea.exchange.openfluor import read_openfluor
 from trilinea.exchange.reading import reading
+from trilinea.exchange.sizes import check_hdf5, check_npz
 from trilinea.models import Parafac
 from trilinea.readers import source
 from trilinea.settings import listing
@@ -53,6 +54,7 @@ def open_study(path: str | PathLike[str], **hints: Any) -> xr.Dataset:
 
 
 def _npz_arrays(file: Path) -> dict[str, np.ndarray]:
+    check_npz(file)
     arrays, pickled = {}, []
     with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
         for name in archive:
@@ -98,6 +100,7 @@ def _study_from_mat(file: Path, hints: StudyHints) -> xr.Dataset:
 
 
 def _study_from_netcdf(file: Path, hints: StudyHints) -> xr.Dataset:
+    check_hdf5(file)
     with xr.open_datatree(file, engine="h5netcdf", decode_timedelta=False) as tree:
         if "trilinea_format" not in tree.attrs:
             groups = {node.name or "/": node.to_dataset().load() for node in tree.subtree}

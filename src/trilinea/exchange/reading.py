@@ -20,6 +20,8 @@ def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
         raise
     except (TrilineaError, Refusal) as error:
         raise ReadError(path, str(error)) from None
+    except MemoryError:
+        raise ReadError(path, "is too large for the memory that is free") from None
     except PermissionError as error:
         raise ReadError(path, f"cannot be opened ({error.strerror})") from None
     except Exception as error:  # On a damaged file, the binary formats' libraries raise anything.

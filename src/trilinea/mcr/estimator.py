@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy import ndarray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from trilinea import limits
 from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.mcr import ambiguity, faults
 from trilinea.mcr.alternation import State, least_squares
@@ -207,9 +208,7 @@ class MCR(TransformerMixin, BaseEstimator):
     def _check_settings(self, runs: Runs) -> None:
         check_count(self.n_components, runs.values.shape)
         for name in ("n_starts", "max_iter"):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or value < 1:
-                raise TrilineaError(f"{name} must be a whole number of 1 or more, not {value!r}")
+            limits.check_count(name, getattr(self, name))
         if not isinstance(self.tol, Real) or not 0 <= self.tol < 1:
             raise TrilineaError(f"tol must be a number from 0 to below 1, not {self.tol!r}")
 

@@ -14,6 +14,7 @@ from numpy import ndarray
 from scipy.sparse import issparse
 
 from trilinea.errors import TrilineaError
+from trilinea.limits import check_cells
 from trilinea.solvers.algebra import blocks
 from trilinea.solvers.observations import Observations
 
@@ -182,6 +183,7 @@ def _named(data: Any) -> dict[str, Any]:
 
 
 def _matrix(run: Any, name: str) -> ndarray:
+    check_cells(getattr(run, "shape", ()), "the matrix")
     matrix = numbers(run, "the data")
     if matrix.ndim != 2 or not matrix.size:
         raise TrilineaError(

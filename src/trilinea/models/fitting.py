@@ -50,7 +50,7 @@ def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
             Constraint(name, axis if axis.dtype.kind in "if" else None, model.knot_spacing)
         )
     fixed = {
-        (mode := _mode(key, labelled.dims)): _loadings(values, labelled, mode, rank)
+        (mode := find_mode(key, labelled.dims)): _loadings(values, labelled, mode, rank)
         for key, values in (model.fixed or {}).items()
     }
     if 0 in fixed:
@@ -61,7 +61,7 @@ def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
 def constraint_names(constraints: Any, dims: Sequence[Any]) -> list[str]:
     """One name per mode. A single shape applies to the spectra, as samples have no order."""
     if isinstance(constraints, Mapping):
-        by_mode = {_mode(key, dims): name for key, name in constraints.items()}
+        by_mode = {find_mode(key, dims): name for key, name in constraints.items()}
         constraints = [by_mode.get(mode, "nonnegative") for mode in range(len(dims))]
     elif constraints is None or isinstance(constraints, str):
         first = "nonnegative" if constraints in ("unimodal", "smooth") else constraints
@@ -74,7 +74,7 @@ def constraint_names(constraints: Any, dims: Sequence[Any]) -> list[str]:
     return ["none" if name is None else name for name in constraints]
 
 
-def _mode(key: Any, dims: Sequence[Any]) -> int:
+def find_mode(key: Any, dims: Sequence[Any]) -> int:
     if key in dims or key in range(len(dims)):
         return list(dims).index(key) if key in dims else int(key)
     raise TrilineaError(
@@ -82,7 +82,9 @@ def _mode(key: Any, dims: Sequence[Any]) -> int:
     )
 
 
-def _loadings(values: Any, labelled: xr.DataArray, mode: int, rank: int) -> ndarray:
+def _loadings(
+    values: Any, labelled: xr.DataArray, mode: int, rank: int, may_be_empty: bool = False
+) -> ndarray:
     """Given loadings as a matrix on the data's axis; labelled ones are interpolated to it."""
     dim, length = labelled.dims[mode], labelled.shape[mode]
     if isinstance(values, xr.DataArray) and dim in values.coords:
@@ -95,7 +97,7 @@ def _loadings(values: Any, labelled: xr.DataArray, mode: int, rank: int) -> ndar
             f"loadings for {dim} need {length} rows and at most {rank} columns, got shape"
             f" {matrix.shape}"
         )
-    if not np.isfinite(matrix).all() or not matrix.any(axis=0).all():
+    if not np.isfinite(matrix).all() or not (may_be_empty or matrix.any(axis=0).all()):
         raise TrilineaError(f"loadings for {dim} must cover its whole range, and not be all zero")
     return matrix
 
@@ -132,7 +134,8 @@ def _first_start(
             "as clone unfits a model, pass its factors_ there"
         )
     spectra = [
-        _loadings(factors[mode], labelled, mode, engine.rank) for mode in range(1, labelled.ndim)
+        _loadings(factors[mode], labelled, mode, engine.rank, may_be_empty=True)
+        for mode in range(1, labelled.ndim)
     ]
     if any(matrix.shape[1] != engine.rank for matrix in spectra):
         raise TrilineaError(f"init must have {engine.rank} components, like the model")

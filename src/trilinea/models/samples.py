@@ -44,6 +44,7 @@ def as_labelled(data: Any) -> tuple[xr.DataArray, xr.Dataset | None]:
             data = study["eem"]
         else:
             (data,) = data.data_vars.values()
+    check_cells(getattr(data, "shape", ()))
     if not isinstance(data, xr.DataArray):
         try:
             values = data if np.ma.isMaskedArray(data) else np.asarray(data)
@@ -57,7 +58,6 @@ def as_labelled(data: Any) -> tuple[xr.DataArray, xr.Dataset | None]:
             "expected an array of three or more ways with the samples first, got shape"
             f" {data.shape}"
         )
-    check_cells(data.shape)
     if "sample" in data.dims[1:]:
         data = data.transpose("sample", ...)
     unlabelled = {

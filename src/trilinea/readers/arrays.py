@@ -8,7 +8,7 @@ import xarray as xr
 
 from trilinea.readers.axes import common_axis
 from trilinea.readers.refusal import Refusal
-from trilinea.readers.source import check_cell_count
+from trilinea.readers.sizes import check_cell_count
 
 
 @dataclass

@@ -11,7 +11,8 @@ import numpy as np
 from trilinea.readers.axes import is_axis, is_regular
 from trilinea.readers.cells import UnclearCell, is_number, is_text, to_floats, wavelength
 from trilinea.readers.refusal import EXPORT_AGAIN, NoNumbers, Refusal
-from trilinea.readers.source import Rows, check_cell_count, split_line
+from trilinea.readers.sizes import check_cell_count
+from trilinea.readers.source import Rows, split_line
 
 _STARTS_WITH_NUMBER = re.compile(r'[\s",;|]*(?:[-+−]?[.,]?\d|(?i:nan?)\b)')
 _SECOND_CELL = re.compile(r'[\s",;|]*[-+−\d.eE]+(?: ?nm)?[\s",;|]+(?:[-+−.]*\d|(?i:na))')

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from trilinea import limits
 from trilinea.readers.arrays import Scan, stack_samples, stack_scans
 from trilinea.readers.axes import mended
 from trilinea.readers.block import find_block
@@ -18,6 +19,7 @@ from trilinea.readers.instruments import identify
 from trilinea.readers.layouts import interpret
 from trilinea.readers.named_rows import long_table_by_sample, spectra_in_rows
 from trilinea.readers.refusal import NoNumbers, Refusal, blaming
+from trilinea.readers.sizes import check_cell_count
 from trilinea.readers.source import SUFFIXES, Rows, load
 
 _LINE_SYNTAX = str.maketrans('\t\n\r"', "   '")
@@ -74,6 +76,8 @@ def _read_file(path: Path, hints: Hints) -> Scan:
     content = load(path, hints.sheet)
     if not isinstance(content, str):
         return _read_workbook(content, path.name, hints)
+    if len(content) > limits.MAX_TABLE_CELLS:  # or counting would slow every small file
+        check_cell_count(max(map(content.count, "\t;|\n")))
     lines = content.splitlines()
     scan = _read_lines(lines, path.name, hints)
     if re.match(r"\W*\d", lines[-1]) and not content.endswith(("\n", "\r")):

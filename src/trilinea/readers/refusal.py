@@ -24,6 +24,8 @@ def blaming(path: str | PathLike[str]) -> Iterator[None]:
         yield
     except Refusal as refusal:
         raise ReadError(path, str(refusal)) from None
+    except MemoryError:
+        raise ReadError(path, "It is too large for the memory that is free.") from None
     except FileNotFoundError:
         raise ReadError(path, "There is no such file. Check its name and folder.") from None
     except OSError as error:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from trilinea.readers.cells import is_number
 from trilinea.readers.refusal import Refusal, blaming
+from trilinea.readers.sizes import check_cell_count
 from trilinea.readers.source import Rows, load
 
 NumberedRows = dict[int, list[str]]
@@ -60,6 +61,7 @@ def numbered(rows: Rows) -> NumberedRows:
 
 def delimited_rows(text: str) -> tuple[str, NumberedRows]:
     """The delimiter that gives the most rows of one length, and the rows that it gives."""
+    check_cell_count(max(map(text.count, "\t;,|\n")))
     candidates = [mark for mark in "\t;,|" if mark in text] or [","]
     sample = text[:50_000]
     delimiter = max(candidates, key=lambda mark: _agreement(_split(sample, mark)))

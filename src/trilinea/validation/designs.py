@@ -11,12 +11,13 @@ from numpy import ndarray
 from trilinea.data.metadata import group_labels, sample_table
 from trilinea.diagnostics.congruence import EQUAL
 from trilinea.errors import TrilineaError
+from trilinea.limits import check_count
 from trilinea.models.samples import Samples
 from trilinea.parallel import Seed, generators
 from trilinea.settings import Names, Settings, setting
 
 MIN_GROUPS = 8
-_MAX_DEFAULT_TESTS = 10
+_MAX_DEFAULT_TESTS, _MAX_TESTS = 10, 1000
 _MAX_DEFAULT_SPLITS = 6
 
 
@@ -90,6 +91,7 @@ def plan(samples: Samples, settings: SplitSettings, seed: Seed) -> Design:
 
 def _tests(letters: str, asked: list[str] | int | None) -> list[tuple[str, str]]:
     if not isinstance(asked, list):
+        check_count("tests", max(asked or 1, 1), _MAX_TESTS)
         halves = map("".join, combinations(letters, len(letters) // 2))
         pairs = ((half, "".join(sorted(set(letters) - set(half)))) for half in halves)
         distinct = (pair for pair in pairs if len(letters) % 2 or "A" in pair[0])

@@ -10,6 +10,7 @@ import pandas as pd
 from trilinea import parallel
 from trilinea.diagnostics.residuals import ResidualStructure, residual_structure
 from trilinea.errors import TrilineaError
+from trilinea.limits import check_count
 from trilinea.models import Parafac
 from trilinea.models.fitting import engine_for
 from trilinea.models.samples import Samples
@@ -93,6 +94,7 @@ def sweep(
     """
     design, params = separate(settings)
     ranks = [ranks] if isinstance(ranks, int | np.integer) else ranks
+    ranks = None if ranks is None else [check_count("n_components", rank) for rank in ranks]
     template = like(Parafac(1), **params)
     samples = Samples.of(data, template.normalize, weights, replicates)
     fixed = max(

@@ -10,7 +10,7 @@ from trilinea.readers.facts import Facts
 from trilinea.readers.hints import Hints
 from trilinea.readers.orientation import OTHER_AXIS, orient
 from trilinea.readers.refusal import EXPORT_AGAIN, Refusal
-from trilinea.readers.source import check_cell_count
+from trilinea.readers.sizes import check_cell_count
 
 
 def triples(block: Block, facts: Facts, hints: Hints) -> Scan | None:
