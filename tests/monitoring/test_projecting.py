@@ -121,10 +121,21 @@ def test_an_openfluor_model_judges_by_a_stated_rule(waters, result, openfluor):
     ruled = project(openfluor, waters.root / "new")
     table = ruled.table.loc[waters.names]
     assert table["verdict"].tolist() == ["ok (by rule)"] * 8 + ["alarm"] * 4
-    np.testing.assert_allclose(table["residual_limit"], 0.05 * table["size"])
+    assert (table["residual_limit"] / table["size"]).between(0.05, 0.06).all()
     np.testing.assert_allclose(ruled.table[FMAX], result.table[FMAX], rtol=0.03)
     assert "not calibrated" in ruled.headline
     assert len(ruled.foreign.carriers) == 4
+
+
+def test_the_rule_does_not_take_a_weak_samples_noise_for_something_foreign(waters, openfluor):
+    eem = trilinea.correct(trilinea.load_study(waters.root / "known")).isel(sample=[0, 1])
+    size = float(abs(eem["eem"]).mean())
+    eem["eem"].values += 0.2 * size * np.random.default_rng(0).standard_normal(eem["eem"].shape)
+    dye = np.exp(-(((eem["emission"] - 540) / 30) ** 2) - ((eem["excitation"] - 420) / 30) ** 2)
+    eem["eem"].values[1] += 3 * size * dye.values
+    table = project(openfluor, eem).table
+    assert (table["residual"] > 0.1 * table["size"]).all()
+    assert table["verdict"].tolist() == ["ok (by rule)", "alarm"]
 
 
 def test_an_openfluor_model_wants_every_correction_that_is_not_turned_off(openfluor, new):

@@ -222,3 +222,17 @@ def test_exclusions_from_a_loaded_study(lab):
     for exclude, cause in [("aa", "did you mean 'a'"), (["a", "b", "c"], "no sample is left")]:
         with pytest.raises(StudyError, match=cause):
             exclude_samples(study, exclude)
+
+
+def test_excels_serial_dates_become_dates_but_other_numbers_stay(lab):
+    lab.eems("a.csv", "b.csv")
+    lab.text(
+        "log.csv",
+        "sample,Sampling date,timestamp,conductivity,date code",
+        "a,45292,45292.5,45292,20240101",
+        "b,,45293.25,45293,20240102",
+    )
+    assert lab.column("Sampling date") == {"a": "2024-01-01", "b": ""}
+    assert lab.column("timestamp") == {"a": "2024-01-01T12:00:00", "b": "2024-01-02T06:00:00"}
+    assert lab.column("conductivity") == {"a": 45292, "b": 45293}
+    assert lab.column("date code") == {"a": 20240101, "b": 20240102}

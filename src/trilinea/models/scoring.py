@@ -78,12 +78,14 @@ class Scorer:
             "observed": observed,
         }
 
-    def check(self, labelled: xr.DataArray, limits: Limits) -> pd.DataFrame:
-        """The table of `Parafac.check`."""
+    def check(
+        self, labelled: xr.DataArray, limits: Limits, noise: ndarray | None = None
+    ) -> pd.DataFrame:
+        """The table of `Parafac.check`. `noise` is each sample's, in units of `limits.noise`."""
         scores, found = self.measure(labelled.values)
         columns = dict(zip(component_names(scores.shape[1]), scores.T, strict=True))
         # Undoing a dilution magnifies the noise too.
-        gain = np.fmax(dilutions(labelled) / self.dilution, 1)
+        gain = np.fmax(dilutions(labelled) / self.dilution, 1) if noise is None else noise
         columns |= statistics(limits, found["size"], found["residual"], found["leverage"], gain)
         sparseness = limits.observed / np.maximum(found["observed"], 1e-3)
         severity = np.maximum(columns.pop("severity"), np.where(sparseness > 1, sparseness, 0))
@@ -152,7 +154,7 @@ def conform(data: Any, model: Any) -> tuple[xr.DataArray, dict[str, str]]:
     if isinstance(data, xr.DataArray | xr.Dataset) and set(labelled.dims[1:]) == set(dims):
         labelled = labelled.transpose(..., *dims)
         for dim in dims:
-            labelled = _on_axis(labelled, dim, axes[dim].values)
+            labelled = on_axis(labelled, dim, axes[dim].values)
     shape = tuple(axes[dim].size for dim in dims)
     if labelled.shape[1:] != shape:
         raise TrilineaError(
@@ -169,7 +171,7 @@ def is_eems(data: Any) -> bool:
     return labelled and set(data.dims) == set(EEM_DIMS)
 
 
-def _on_axis(labelled: xr.DataArray, dim: str, wanted: ndarray) -> xr.DataArray:
+def on_axis(labelled: xr.DataArray, dim: str, wanted: ndarray) -> xr.DataArray:
     if np.array_equal(labelled[dim].values, wanted):
         return labelled
     labelled = labelled.sortby(dim)

@@ -14,6 +14,7 @@ from trilinea.data.axes import EEM_DIMS, as_study, interpolate, within
 from trilinea.data.history import notes, step_record
 from trilinea.diagnostics.influence import FALSE_ALARM_NEW, Limits
 from trilinea.eem import correct as correct_study
+from trilinea.eem.normalization import noise_levels
 from trilinea.eem.scatter import scatter_gaps
 from trilinea.errors import TrilineaError
 from trilinea.exchange import ImportedModel, open_model, open_study
@@ -28,6 +29,8 @@ from trilinea.studies import load_study
 ALARM, NOT_SCORED = "alarm", "not scored"
 MAX_RESIDUAL = 0.05
 _LEAST_OBSERVED = 0.5
+# The rule allows for this many times a sample's own noise, which is most of a weak one's residual.
+_NOISE_ALLOWED = 1.5
 _STATISTICS = ("size", "residual", "residual_limit", "leverage", "leverage_limit", "observed")
 
 
@@ -51,7 +54,8 @@ class Monitor:
         the reference's, which new files then inherit.
     correct : [correct] settings, for an imported model only.
     false_alarm : the share of ordinary samples that may alarm. Lower is blinder.
-    max_residual : the rule's limit for the residual, as a share of the sample's size.
+    max_residual : the rule's limit for the residual, beyond the sample's own noise, as a share
+        of its size.
 
     Attributes
     ----------
@@ -103,10 +107,10 @@ class Monitor:
             self.preprocessing, self.passed = Preprocessing.stated(correct or {}), "ok (by rule)"
             basis = (
                 "Not calibrated, as the model has no samples. By rule, a residual of over "
-                f"{100 * max_residual:g} % of the sample's size alarms, and leverage is not "
-                "judged. Give reference samples for calibrated limits."
+                f"{100 * max_residual:g} % of the sample's size, beyond its own noise, alarms; "
+                "leverage is not judged. Give reference samples for calibrated limits."
             )
-            self.limits = Limits(0, max_residual, 1, np.nan, _LEAST_OBSERVED, basis)
+            self.limits = Limits(_NOISE_ALLOWED, max_residual, 1, np.nan, _LEAST_OBSERVED, basis)
 
     @property
     def components(self) -> list[str]:
@@ -142,7 +146,8 @@ class Monitor:
             table = model.check(eems, self.false_alarm)
         else:
             eems, scorer = self._on_own_grid(ready)
-            table, spectra = scorer.check(eems, self.limits), list(scorer.spectra)
+            noise = noise_levels(np.where(scorer.mask, eems.values, np.nan))
+            table, spectra = scorer.check(eems, self.limits, noise), list(scorer.spectra)
         table[self.components] *= peak_heights(spectra)
         table = table.assign(
             verdict=np.where(table["severity"].isna(), NOT_SCORED, ALARM),

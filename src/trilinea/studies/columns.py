@@ -13,11 +13,14 @@ from trilinea.settings import listing, recipe_line
 from trilinea.studies.entries import ROLES, Entry, Findings, spoken
 from trilinea.studies.headings import plain, resembles, unit_factor
 from trilinea.studies.log import Log
+from trilinea.studies.names import words
 
 _QUANTITY = r"^([\d.,]+)\s*((?![eE][-+]?\d)(?:[^\W\d_]|×).*)$"
 _NOT_GIVEN = r"(n/?a|nan|none|-+)?"
 # Most waters have under 40 mg/L of DOC, and over 40 µM.
 _MOST_MG_PER_LITRE = 40
+_DATE_WORDS = {"date", "datetime", "timestamp", "sampled", "collected", "datum", "fecha"}
+_SERIAL_DAYS = 25_569, 58_440  # 1970 to 2059
 
 
 def log_metadata(log: Log, entries: Sequence[Entry], found: Findings) -> dict[str, np.ndarray]:
@@ -34,7 +37,8 @@ def log_metadata(log: Log, entries: Sequence[Entry], found: Findings) -> dict[st
         elif role and role != "doc":
             columns[role] = _positive(log, rows, role, found)
         else:
-            columns[f"{heading} (log)" if heading in RESERVED_NAMES else heading] = _as_typed(cells)
+            name = f"{heading} (log)" if heading in RESERVED_NAMES else heading
+            columns[name] = _with_dates(name, _as_typed(cells), found)
     _report_lookalikes(log, found)
     return columns
 
@@ -45,6 +49,18 @@ def _as_typed(cells: pd.Series) -> np.ndarray:
     if values is None or values.isna().all() or cells.str.match(r"0\d|\d{16}").any():
         return np.array(cells.tolist(), str)
     return values.to_numpy(float)
+
+
+def _with_dates(heading: str, values: np.ndarray, found: Findings) -> np.ndarray:
+    """A date that has lost its format in Excel is a count of days."""
+    if values.dtype.kind != "f" or not _DATE_WORDS.intersection(words(heading)):
+        return values
+    if not _SERIAL_DAYS[0] <= np.nanmin(values) <= np.nanmax(values) <= _SERIAL_DAYS[1]:
+        return values
+    found.notes.append(f"The numbers in the column {heading!r} are taken as Excel's dates.")
+    moments = pd.to_datetime(values, unit="D", origin="1899-12-30").round("s")
+    spelling = "%Y-%m-%dT%H:%M:%S" if np.nansum(values % 1) else "%Y-%m-%d"
+    return np.array(moments.strftime(spelling).fillna("").tolist(), str)
 
 
 def _unclear(cells: pd.Series) -> np.ndarray:
