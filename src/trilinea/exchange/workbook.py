@@ -8,9 +8,12 @@ from typing import Any
 import pandas as pd
 import xlsxwriter
 
+from trilinea.exchange.atomic import replacing_from_memory
+
 _FORMULA_START = re.compile(r"[=+\-@\t\r]")
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _TEXT_ONLY = {"strings_to_formulas": False, "strings_to_urls": False, "nan_inf_to_errors": True}
+_OPTIONS = _TEXT_ONLY | {"in_memory": True}
 
 
 def write_table(table: pd.DataFrame, path: Path, index: bool = True) -> None:
@@ -30,7 +33,7 @@ def write_table(table: pd.DataFrame, path: Path, index: bool = True) -> None:
 
 def write_workbook(sheets: Mapping[str, pd.DataFrame], path: Path) -> None:
     """Write a sheet for each table, with its index in the first columns."""
-    with xlsxwriter.Workbook(path, _TEXT_ONLY) as workbook:
+    with replacing_from_memory(path) as draft, xlsxwriter.Workbook(draft, _OPTIONS) as workbook:
         bold = workbook.add_format({"bold": True, "bottom": 1})
         for name, table in sheets.items():
             sheet = workbook.add_worksheet(name)

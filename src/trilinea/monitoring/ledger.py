@@ -4,7 +4,6 @@ import codecs
 import io
 import os
 import re
-import sqlite3
 import tempfile
 from collections.abc import Container, Iterable
 from pathlib import Path
@@ -12,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from trilinea.errors import TrilineaError
-from trilinea.exchange.atomic import replacing
+from trilinea.exchange.atomic import lock, replacing
 from trilinea.exchange.workbook import write_table
 
 # A row ends in digests of the model, of the sample's file name and of its files' state.
@@ -30,17 +29,13 @@ class Ledger:
         self.path, self._model = path, model
         self._header = _as_csv(template.assign(key=""))
         path.parent.mkdir(parents=True, exist_ok=True)
-        # The system frees this lock when its process dies, on every platform.
-        self._lock = sqlite3.connect(
-            path.with_name(f".{path.name}.lock"), 0, check_same_thread=False
-        )
+        if (held := lock(path.with_name(f".{path.name}.lock"))) is None:
+            raise TrilineaError(f"another watch is writing {path}; stop it first")
+        self._lock = held
         try:
-            self._lock.execute("BEGIN EXCLUSIVE")
             self.done = self._recover()
-        except BaseException as error:
+        except BaseException:
             self.close()
-            if isinstance(error, sqlite3.OperationalError):
-                raise TrilineaError(f"another watch is writing {path}; stop it first") from None
             raise
 
     def close(self) -> None:

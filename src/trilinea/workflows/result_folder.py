@@ -1,15 +1,15 @@
 """A folder of results, which a run replaces wholly or not at all."""
 
+import errno
 import itertools
 import json
-import tempfile
 import zlib
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 from trilinea.errors import TrilineaError
+from trilinea.exchange.atomic import flush, move_all, recover, stays_inside, workspace
 from trilinea.settings import listing
 
 SUMMARY = "summary.json"
@@ -18,8 +18,7 @@ _EDITABLE = (".csv", ".toml", ".txt", ".xlsx")
 
 def earlier_files(folder: Path) -> set[Path]:
     """The files that an earlier run wrote into `folder`, as its summary lists them."""
-    paths = (Path(str(name)) for name in _earlier(folder, "files"))
-    return {path for path in paths if not path.anchor and ".." not in path.parts}
+    return {Path(name) for name in map(str, _earlier(folder, "files")) if stays_inside(name)}
 
 
 def _earlier(folder: Path, key: str) -> Any:
@@ -37,7 +36,7 @@ def _edited(folder: Path) -> dict[Path, Path]:
     """Earlier results that the user has changed, and a free name to keep each under."""
     kept = {}
     for name, checksum in _earlier(folder, "checksums").items():
-        if (file := folder / name).is_file() and _checksum(file) != checksum:
+        if stays_inside(name) and (file := folder / name).is_file() and _checksum(file) != checksum:
             names = (file.with_stem(f"{file.stem} (edited {n})") for n in itertools.count(1))
             kept[Path(name)] = next(path for path in names if not path.exists())
     return kept
@@ -53,6 +52,7 @@ def check_destination(folder: Path, source: Path, names: tuple[str, ...]) -> Non
         raise TrilineaError(
             f"the results would replace their own input, {source}; give another folder"
         )
+    recover(folder)
     _refuse_overwriting(folder, set(map(Path, names)))
 
 
@@ -70,12 +70,12 @@ def publish(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
     """Have `write` fill a scratch folder and return the summary, then move it all into `folder`.
 
     An earlier run's files are replaced, or renamed if edited, and all others left alone.
-    If anything fails, such as a
-    workbook that is open in Excel, the earlier files are put back.
+    If anything fails, such as a workbook that is open in Excel, the earlier files are put back; if
+    the process is killed, the next run into `folder` does that.
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".trilinea-", dir=folder) as scratch:
+        with workspace(folder) as scratch:
             fresh, old = Path(scratch, "new"), Path(scratch, "old")
             fresh.mkdir()
             summary = write(fresh)
@@ -91,19 +91,20 @@ def publish(folder: Path, write: Callable[[Path], dict[str, Any]]) -> None:
             }
             (fresh / SUMMARY).write_text(json.dumps(summary, indent=2) + "\n", "utf-8")
             _refuse_overwriting(folder, set(names))
+            for name in names:
+                flush(fresh / name)
 
+            # The summary goes first and comes last, so a folder that has one is whole.
             outgoing = [name for name in earlier_files(folder) if (folder / name).is_file()]
+            outgoing.sort(key=lambda name: (name.name != SUMMARY, name))
             kept = _edited(folder)
             moves = [(folder / name, kept.get(name, old / name)) for name in outgoing]
             moves += [(fresh / name, folder / name) for name in names]
-            with ExitStack() as undo:
-                for origin, destination in moves:
-                    destination.parent.mkdir(parents=True, exist_ok=True)
-                    origin.replace(destination)
-                    undo.callback(destination.replace, origin)
-                undo.pop_all()
+            move_all(scratch, moves)
     except OSError as error:
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "Make room on that disk." if full else "If a file there is open, close it."
         raise TrilineaError(
-            f"cannot write the results to {folder}: {error}. If a file there is open, close it. "
-            "Any earlier results are unchanged."
+            f"cannot write the results to {folder}: {error}. {advice} Any earlier results are "
+            "unchanged."
         ) from error
