@@ -11,10 +11,10 @@ from trilinea import parallel
 from trilinea.alignment.signals import Signals, Warping, bridged, read_at, stretched
 from trilinea.errors import TrilineaError
 from trilinea.limits import MAX_CELLS, check_count
-from trilinea.solvers.warping import cow_nodes
+from trilinea.solvers.warping_segments import cow_nodes
 
 _SHORTEST = 4
-_SIGNALS_SEARCHED = 12
+_SIGNALS_SEARCHED = 8
 
 
 def cow(
@@ -85,8 +85,7 @@ def cow_path(
             f"{len(nodes) - 1:,} segments with a slack of {slack} are too many to search; give "
             "`max_shift`, longer segments or less slack"
         )
-    even = _standard(stretched(bridged(signal), points))
-    found = cow_nodes(even, _standard(bridged(reference)), nodes, slack, reach)
+    found = cow_nodes(stretched(bridged(signal), points), bridged(reference), nodes, slack, reach)
     if len(signal) != points:
         return np.column_stack([found * (len(signal) - 1) / (points - 1), nodes])
     return np.column_stack([found, nodes])
@@ -95,11 +94,6 @@ def cow_path(
 def node_positions(path: np.ndarray) -> np.ndarray:
     """For each point of the reference, its place in the signal."""
     return np.interp(np.arange(path[-1, 1] + 1), path[:, 1], path[:, 0])
-
-
-def _standard(values: np.ndarray) -> np.ndarray:
-    centred = values - values[0]
-    return centred / (np.abs(centred).max() or 1)
 
 
 def choose_settings(
@@ -134,7 +128,7 @@ def _candidates(points: int, segment: Any, slack: Any) -> list[tuple[int, int]]:
     lengths = {check_count("segment", n, points, _SHORTEST) for n in np.ravel(segment).tolist()}
     pairs = []
     for length in sorted(lengths, reverse=True):
-        usual = np.geomspace(1, min(max(length // 4, 1), max(points // 50, 4)), 5).round()
+        usual = np.geomspace(1, min(max(length // 4, 1), max(points // 400, 12)), 5).round()
         options = np.ravel(usual.astype(int) if slack is None else slack).tolist()
         slacks = sorted({check_count("slack", option, points, 0) for option in options})
         pairs += [(length, option) for option in slacks if option <= length - 3]

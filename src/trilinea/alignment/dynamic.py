@@ -10,7 +10,7 @@ from trilinea.alignment.batches import as_floats
 from trilinea.alignment.signals import Signals, Warping, bridged
 from trilinea.errors import TrilineaError
 from trilinea.limits import MAX_CELLS, check_count
-from trilinea.solvers.warping import dtw_path
+from trilinea.solvers.warping import dtw_path, matched_means
 
 
 def dtw(
@@ -65,9 +65,8 @@ def dtw(
     one = partial(match, reference=target, window=window, penalty=penalty, open_end=open_end)
     matches = parallel.each(one, list(signals.values * roots), n_jobs, "Warping")
     paths, costs, _ = zip(*matches, strict=True)
-    pairs = zip(signals.values, paths, strict=True)
-    warped = np.array([_means(values[path[:, 0]], path, len(target)) for values, path in pairs])
-    positions = np.array([path_positions(path, len(target)) for path in paths])
+    means = [matched_means(*pair, len(target)) for pair in zip(signals.values, paths, strict=True)]
+    warped, positions = map(np.array, zip(*means, strict=True))
     return signals.result(warped, paths, positions, distance=np.sqrt(costs))
 
 
@@ -86,28 +85,12 @@ def match(
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """`dtw_path` within `window` of the diagonal, whose slope is 1 if the end is open."""
     n, m = len(signal), len(reference)
-    reach = m if window is None else check_count("window", window, MAX_CELLS, 0)
-    slope = 1 if open_end else m / n
-    edges = np.arange(n + 1) * slope
-    first = np.clip(np.floor(edges[:-1]).astype(np.int64) - reach, 0, m - 1)
-    last = np.clip(np.ceil(edges[1:]).astype(np.int64) - 1 + reach, 0, m - 1)
-    if window is None:
-        first[:] = 0
+    first, last = np.zeros(n, np.int64), np.full(n, m - 1)
+    if window is not None:
+        reach = check_count("window", window, MAX_CELLS, 0)
+        edges = np.arange(n + 1) * (n if open_end else m) / n
+        first = np.clip(np.floor(edges[:-1]).astype(np.int64) - reach, 0, m - 1)
+        last = np.clip(np.ceil(edges[1:]).astype(np.int64) - 1 + reach, 0, m - 1)
     if n * (last - first).max() > MAX_CELLS:
         raise TrilineaError(f"{n:,} points against {m:,} are too many; give a smaller `window`")
-    return dtw_path(signal, reference, first, last, penalty, open_end)
-
-
-def path_positions(path: np.ndarray, points: int) -> np.ndarray:
-    """For each point of the reference, the middle of the signal's points matched to it."""
-    return _means(path[:, :1].astype(float), path, points)[:, 0]
-
-
-def _means(matched: np.ndarray, path: np.ndarray, points: int) -> np.ndarray:
-    starts = np.flatnonzero(np.diff(path[:, 1], prepend=-1))
-    seen = ~np.isnan(matched)
-    counts = np.add.reduceat(seen.astype(float), starts)
-    means = np.full((points, matched.shape[1]), np.nan)
-    sums = np.add.reduceat(np.where(seen, matched, 0), starts)
-    np.divide(sums, counts, out=means[: len(starts)], where=counts > 0)
-    return means
+    return dtw_path(signal, reference, first, last, penalty, bool(open_end))

@@ -28,8 +28,6 @@ class Warping:
         For each point of the reference, where in the signal it was found.
     signal, reference
         As given, as plain arrays.
-    correlation_before, correlation
-        With the reference, after a plain stretch to its length and after warping.
     distance
         DTW only: the root of the path's cost.
     segment, slack, search
@@ -41,12 +39,26 @@ class Warping:
     positions: np.ndarray
     signal: np.ndarray
     reference: np.ndarray
-    correlation_before: Any
-    correlation: Any
     distance: Any = None
     segment: int | None = None
     slack: int | None = None
     search: pd.DataFrame | None = None
+
+    @property
+    def correlation(self) -> Any:
+        """Of the warped signal with the reference."""
+        return self._correlations(np.asarray(self.warped))
+
+    @property
+    def correlation_before(self) -> Any:
+        """Of the signal with the reference, after a plain stretch to its length."""
+        return self._correlations(self.signal)
+
+    def _correlations(self, signals: np.ndarray) -> Any:
+        if signals.ndim > self.reference.ndim:
+            return np.array([self._correlations(signal) for signal in signals])
+        signal, reference = stretched(signals, len(self.reference)), self.reference
+        return float(_unit(signal + 0 * reference) @ _unit(reference + 0 * signal))  # the same gaps
 
     def __repr__(self) -> str:
         settings = f", segment {self.segment}, slack {self.slack}" if self.segment else ""
@@ -102,15 +114,10 @@ class Signals:
         self, warped: np.ndarray, paths: Sequence[np.ndarray], positions: np.ndarray, **more: Any
     ) -> Warping:
         """A `Warping` in the shape, and with the labels, that the user gave."""
-        points = len(self.reference)
-        before = [_correlation(stretched(one, points), self.reference) for one in self.values]
-        after = [_correlation(one, self.reference) for one in warped]
         each = {
             "warped": warped.reshape(-1, *self.target.shape),
             "path": list(paths),
             "positions": positions,
-            "correlation_before": np.array(before),
-            "correlation": np.array(after),
         } | ({"distance": more.pop("distance")} if "distance" in more else {})
         fields: dict[str, Any] = {k: v if self.many else v[0] for k, v in each.items()}
         if self.labels is not None:
@@ -149,17 +156,13 @@ def _unit(values: np.ndarray) -> np.ndarray:
     return centred / (np.linalg.norm(centred) or 1)
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    return float(_unit(first + 0 * second) @ _unit(second + 0 * first))  # NaN in either is in both
-
-
 def read_at(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """Rows of `values` at fractional `positions`; beside a missing value, the nearer row's."""
     known = np.nan_to_num(positions)
     below, above = np.floor(known).astype(int), np.ceil(known).astype(int)
     share = (positions - below).reshape(-1, *[1] * (values.ndim - 1))
-    result = values[below]
-    result = result + share * (values[above] - result)
+    result = values.take(below, axis=0)
+    result = result + share * (values.take(above, axis=0) - result)
     if (gaps := np.isnan(result) & ~np.isnan(share)).any():
         result[gaps] = values[np.rint(known).astype(int)][gaps]
     return result

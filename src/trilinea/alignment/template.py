@@ -6,9 +6,10 @@ from functools import partial
 import numpy as np
 
 from trilinea import parallel
-from trilinea.alignment.dynamic import match, path_positions
+from trilinea.alignment.dynamic import match
 from trilinea.alignment.schedules import Placed, crossings
 from trilinea.alignment.signals import bridged, read_at, stretched
+from trilinea.solvers.warping import matched_means
 
 _ROUNDS = 6
 # The mean of the aligned batches is blurred until the first rounds have settled the weights.
@@ -75,7 +76,8 @@ def by_warping(
     batch: np.ndarray, template: np.ndarray, penalty: float, window: int | None
 ) -> np.ndarray:
     """Where DTW finds the template's points in a finished batch."""
-    return path_positions(match(batch, template, window, penalty, False)[0], len(template))
+    path = match(batch, template, window, penalty, False)[0]
+    return matched_means(batch[:, :0], path, len(template))[1]
 
 
 def follow(batch: np.ndarray, template: np.ndarray, penalty: float, window: int | None) -> Placed:

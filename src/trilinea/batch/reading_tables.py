@@ -21,6 +21,7 @@ from trilinea.errors import TrilineaError
 from trilinea.readers.cells import MISSING, UnclearCell, to_floats
 from trilinea.readers.measurement import natural_order
 from trilinea.readers.refusal import Refusal, blaming
+from trilinea.readers.sizes import check_npz
 from trilinea.readers.source import SUFFIXES, load
 from trilinea.readers.table import delimited_rows, find_header, numbered, to_frame
 
@@ -55,7 +56,7 @@ def read_tables(
         frame = source.reset_index(drop=not any(source.index.names)).rename(columns=str)
         return [Table("the table", "1", frame.set_axis(np.arange(1, len(frame) + 1)), decimal)]
     tables = []
-    for path in _files(source):
+    for path in table_files(source):
         with blaming(path):
             if path.suffix.lower() == ".npz":
                 tables.append(Table(path, path.stem, _from_arrays(path), timed=False))
@@ -67,9 +68,9 @@ def read_tables(
     return tables
 
 
-def _files(source: str | PathLike[str] | Sequence[str | PathLike[str]]) -> list[Path]:
+def table_files(source: str | PathLike[str] | Sequence[str | PathLike[str]]) -> list[Path]:
     if not isinstance(source, str | PathLike):
-        files = [file for item in source for file in _files(item)]
+        files = [file for item in source for file in table_files(item)]
     elif (path := Path(source)).is_dir() or "*" in path.name:
         found = path.iterdir() if path.is_dir() else path.parent.glob(path.name)
         files = [
@@ -139,6 +140,7 @@ def _from_sheets(path: Path, sheets: dict[str, Any], decimal: str | None) -> lis
 
 def _from_arrays(path: Path) -> pd.DataFrame:
     try:
+        check_npz(path)
         with np.load(path) as arrays:
             values = arrays["x"]
             count, rows, width = values.shape

@@ -3,7 +3,7 @@
 Those with several panels take an array of axes, of the size that their docstring gives.
 """
 
-from trilinea.plots import mcr
+from trilinea.plots import alignment, mcr
 from trilinea.plots.comparison import (
     congruence,
     matches,
@@ -20,6 +20,7 @@ from trilinea.plots.samples import calibration, fmax, influence, jackknife, leve
 from trilinea.plots.sensors import channel_count, cocktail, intensity_maps, sensor, sentinel
 
 __all__ = [
+    "alignment",
     "calibration",
     "channel_count",
     "cocktail",

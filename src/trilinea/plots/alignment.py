@@ -18,6 +18,8 @@ def signals(warping: Warping, ax: Any = None) -> np.ndarray:
     Several channels are summed.
     """
     axes = panels(ax, 2, most=1)
+    if ax is None:
+        axes[0].figure.set_size_inches(7.5, 4.5)
     stages = {
         "Before": (warping.signal, warping.correlation_before),
         "After": (np.asarray(warping.warped), warping.correlation),
