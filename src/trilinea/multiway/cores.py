@@ -136,7 +136,6 @@ def fit_nonnegative(
     starts: list[Factors],
     tol: float,
     max_iter: int,
-    n_jobs: int | None,
 ) -> Fit:
     """Alternating non-negative least squares for each factor, and then for the core."""
     filled = values if gaps is None else roughly_filled(values, gaps)
@@ -180,7 +179,7 @@ def fit_nonnegative(
         core = best_core(filled, start, None)[0]
         return [core + 0.1 * core.mean(), *(start[mode] for mode in modes)]
 
-    ending = best_descent(step, list(map(begin, starts)), tol, max_iter, n_jobs)
+    ending = best_descent(step, list(map(begin, starts)), tol, max_iter)
     return Fit(ending.state[0], _by_mode(ending.state[1:], modes, len(ranks)), *ending[1:])
 
 

@@ -11,6 +11,7 @@ from numpy import ndarray
 
 from trilinea.multiway.cores import contract, orthogonal_sweep, truncated_start
 from trilinea.multiway.linear import principal_axes, regress
+from trilinea.solvers.algebra import blocks
 
 Shapes = Sequence[tuple[int, ...]]
 _SETTLED = 1e-12
@@ -49,7 +50,7 @@ def spans(shapes: Shapes) -> list[slice]:
 def extract(rows: ndarray, y: ndarray, shapes: Shapes, count: int) -> Components:
     """Fit centred `rows`, which hold blocks of these `shapes`, to centred `y`.
 
-    Only the covariance is deflated, so a component takes two passes over the data. Components
+    Only the covariance is deflated, so a component takes one pass over the data. Components
     that the data cannot support are zero.
     """
     weights, rotations, loadings = np.zeros((3, count, rows.shape[1]))
@@ -63,14 +64,17 @@ def extract(rows: ndarray, y: ndarray, shapes: Shapes, count: int) -> Components
         weight, vectors = _strongest(covariance, shapes, columns)
         overlap = loadings[:a] @ weight
         rotation = weight - overlap @ rotations[:a]
-        score = rows @ rotation
+        score, loading = np.empty(len(rows)), np.zeros(rows.shape[1])
+        for block in blocks(rows):  # the second product finds the block in the cache
+            score[block] = rows[block] @ rotation
+            loading += score[block] @ rows[block]
         overlap = scores[:a] @ score  # rounding, which would otherwise build up
         score, rotation = score - overlap @ scores[:a], rotation - overlap @ rotations[:a]
         size = math.sqrt(score @ score)
         if size <= _USED_UP * (first := first or size):
             break
         weights[a], scores[a], rotations[a] = weight, score / size, rotation / size
-        loadings[a], y_loadings[a] = scores[a] @ rows, scores[a] @ y
+        loadings[a], y_loadings[a] = (loading - overlap @ loadings[:a]) / size, scores[a] @ y
         covariance -= y_loadings[a, :, None] * loadings[a]
         for block, found in zip(profiles, vectors, strict=True):
             for profile, vector in zip(block, found, strict=True):

@@ -12,7 +12,7 @@ from numpy import ndarray
 from trilinea.errors import TrilineaError
 from trilinea.limits import check_count
 from trilinea.models.samples import as_labelled
-from trilinea.models.scoring import _on_axis
+from trilinea.models.scoring import on_axis
 from trilinea.settings import listing
 
 Axes = dict[str, ndarray]
@@ -94,7 +94,7 @@ def _ordered_like(data: xr.DataArray, like: Axes, free: int) -> xr.DataArray:
     data = data.transpose(..., *dims)
     for mode, dim in enumerate(dims, 1):
         if dim in data.coords and mode != free:
-            data = _on_axis(data, dim, like[dim])
+            data = on_axis(data, dim, like[dim])
     return data
 
 
@@ -119,7 +119,7 @@ def gaps_for_fit(values: ndarray, axes: Axes, modes: Sequence[int] | None = None
                         f"no cell is observed at {dim} {listing(labels[empty].tolist())}; leave"
                         f" {'them' if empty.sum() > 1 else 'it'} out"
                     )
-    if not (np.vdot(values, values) if gaps is None else values[~gaps].any()):
+    if not ((values[0].any() or values.any()) if gaps is None else values[~gaps].any()):
         raise TrilineaError("the data hold nothing but zeros and gaps")
     return gaps
 

@@ -1,13 +1,13 @@
 """The matrix steps that the models share, and the loop that repeats them."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 from scipy.linalg import lapack
 
-from trilinea import parallel
 from trilinea.solvers.profiles import solve_points
 
 # Past this size, Lanczos iteration is quicker than a Gram matrix, and stays linear in the samples.
@@ -16,7 +16,7 @@ _LARGEST_GRAM = 700
 _WELL_CONDITIONED = 1e-7
 # Losses come from cross-products, so changes below this share of the data are rounding.
 _ROUNDING = 1e-15
-_FIRST_ROUND = 25
+_FIRST_ROUND = 15
 
 State = list[ndarray]
 Step = Callable[[State], tuple[State, float]]
@@ -98,52 +98,44 @@ class Descent(NamedTuple):
     converged: bool
 
 
-def descend(
-    step: Step,
-    start: Sequence[ndarray],
-    tol: float,
-    max_iter: int,
-) -> Descent:
+def descend(step: Step, start: State, tol: float, max_iter: int) -> Descent:
     """Repeat `step`, with momentum, until its loss falls by less than `tol` of it twice running.
 
     `step` gives a new state and its loss, as a share of the data's sum of squares. A step from a
     leap that raises the loss is thrown away, so the loss never rises.
     """
-    state, loss = step(list(start))
+    return best_descent(step, [start], tol, max_iter)
+
+
+def best_descent(step: Step, starts: Sequence[State], tol: float, max_iter: int) -> Descent:
+    """Race the starts: each round takes the better half of them twice as far as the last."""
+    paths = [_path(step, start, tol) for start in starts]
+    field, budget = [(next(path), path) for path in paths], _FIRST_ROUND
+    while True:
+        limit = max_iter if len(field) == 1 else min(budget, max_iter)
+        for index, (run, path) in enumerate(field):
+            while not run.converged and run.iterations < limit:
+                run = next(path)
+            field[index] = run, path
+        if len(field) == 1:
+            return field[0][0]
+        field = sorted(field, key=lambda entry: entry[0].loss)[: (len(field) + 1) // 2]
+        budget *= 2
+
+
+def _path(step: Step, start: State, tol: float) -> Iterator[Descent]:
+    state, loss = step(start)
     earlier, streak, calm = state, 0, 0
-    for iteration in range(2, max_iter + 1):
+    for iteration in itertools.count(1):
+        yield Descent(state, loss, iteration, calm == 2)
         leap = streak / (streak + 3)
         ahead = [a + leap * (a - b) for a, b in zip(state, earlier, strict=True)] if leap else state
         found, lower = step(ahead)
         if leap and not lower <= loss:
             streak = 0
-            continue
-        calm = calm + 1 if loss - lower <= tol * loss + _ROUNDING else 0
-        earlier, state, loss, streak = state, found, lower, streak + 1
-        if calm == 2:
-            return Descent(state, loss, iteration, True)
-    return Descent(state, loss, max_iter, False)
-
-
-def best_descent(
-    step: Step, starts: Sequence[State], tol: float, max_iter: int, n_jobs: int | None
-) -> Descent:
-    """Race the starts: each round takes the better part of them further, and the last finishes."""
-    field = [Descent(start, np.inf, 0, False) for start in starts]
-    budget = _FIRST_ROUND
-    while True:
-        limit = max_iter if len(field) == 1 else min(budget, max_iter)
-
-        def advance(run: Descent, limit: int = limit) -> Descent:
-            if run.converged or run.iterations >= limit:
-                return run
-            ending = descend(step, run.state, tol, limit - run.iterations)
-            return ending._replace(iterations=run.iterations + ending.iterations)
-
-        field = sorted(parallel.each(advance, field, n_jobs), key=lambda run: run.loss)
-        if len(field) == 1:
-            return field[0]
-        field, budget = field[: (len(field) + 1) // 2], 2 * budget
+        else:
+            calm = calm + 1 if loss - lower <= tol * loss + _ROUNDING else 0
+            earlier, state, loss, streak = state, found, lower, streak + 1
 
 
 def column_means(rows: ndarray, axis: int = 0) -> ndarray:

@@ -15,7 +15,7 @@ from trilinea import parallel
 from trilinea.diagnostics.congruence import tucker_congruence
 from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.limits import check_count
-from trilinea.models.fitting import _mode
+from trilinea.models.fitting import find_mode
 from trilinea.multiway import base, inputs
 from trilinea.multiway.inputs import Axes
 from trilinea.multiway.linear import Descent, State, best_descent, descend, principal_axes, upward
@@ -39,7 +39,7 @@ class Parafac2(base.ScoreModel):
         drawn towards a common one, with the weight `coupling`.
     shifting : the mode that shifts, by number or name.
     coupling : 1 weighs a profile's distance from the strict model like its misfit to the data.
-    n_starts, tol, max_iter, n_jobs, random_state : as for `Parafac`.
+    n_starts, tol, max_iter, random_state : as for `Parafac`.
 
     Attributes
     ----------
@@ -63,7 +63,6 @@ class Parafac2(base.ScoreModel):
         n_starts: int = 10,
         tol: float = 1e-8,
         max_iter: int = 3000,
-        n_jobs: int | None = 1,
         random_state: parallel.Seed = 0,
     ) -> None:
         self.n_components = n_components
@@ -74,7 +73,6 @@ class Parafac2(base.ScoreModel):
         self.n_starts = n_starts
         self.tol = tol
         self.max_iter = max_iter
-        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -83,7 +81,7 @@ class Parafac2(base.ScoreModel):
         NaN is missing, and a sample may lack points altogether, as when short ones are padded.
         """
         values, axes = inputs.unpack(_stacked(X))
-        mode = _mode(self.shifting, list(axes))
+        mode = find_mode(self.shifting, list(axes))
         if mode == 0:
             raise TrilineaError("the samples cannot be the mode that shifts; try shifting=1")
         if not 0 < self.coupling < np.inf:
@@ -100,9 +98,9 @@ class Parafac2(base.ScoreModel):
             raise TrilineaError("PARAFAC2 needs two or more samples")
 
         slabs = Slabs.of(array, inputs.is_nonnegative(self.constraints))
-        small = slabs.compressed(rank)
+        small = slabs.compressed()
         starts = map(small.begin, self._starts(small, rank))
-        ending = best_descent(small.step, list(starts), *inputs.stopping(self), self.n_jobs)
+        ending = best_descent(small.stepper(rank), list(starts), *inputs.stopping(self))
         sized, shape, factors, ending = self._finished(slabs, ending)
 
         signs = [upward(factor) for factor in factors]
@@ -165,14 +163,15 @@ class Parafac2(base.ScoreModel):
 
     def _finished(self, slabs: Slabs, ending: Descent) -> tuple[ndarray, ndarray, State, Descent]:
         """The profiles at the slabs' size, their common shape and the spectra."""
-        values, state = slabs.filled(ending.state)
-        scores, shape, *factors = state
-        sized = slabs.bases(values, state) @ (shape * scores[:, None])
+        sized, (_, shape, *factors) = (
+            slabs.sized_profiles(ending.state),
+            slabs.filled(ending.state)[1],
+        )
         if self.nonnegative_profiles:
             step = partial(slabs.coupled_step, coupling=self.coupling)
             ending = descend(step, [sized.clip(0), *ending.state], *inputs.stopping(self))
             sized, _, shape, *factors = slabs.filled(ending.state)[1]
-        return sized, shape, factors, ending
+        return sized * slabs.scale, shape, factors, ending
 
     def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
         values, axes = inputs.unpack(_stacked(X), like=self.axes_, free=self.shifting_)
@@ -187,7 +186,7 @@ class Parafac2(base.ScoreModel):
             slabs = replace(Slabs.of(own, inputs.is_nonnegative(self.constraints)), held=True)
             sizes = np.linalg.norm(slabs.values @ np.linalg.pinv(spectra).T, axis=1)
             start = slabs.begin([sizes, self.shape_, *self._spectra()])
-            ending = descend(slabs.step, start, *inputs.stopping(self))
+            ending = descend(slabs.stepper(rank), start, *inputs.stopping(self))
             sized[index, present[index]] = self._finished(slabs, ending)[0][0]
         scores = np.where(np.isnan(sized).all(axis=1), np.nan, _separated(sized, present)[0])
         return scores, *base.root_mean_squares(base.squares_left(array, sized, spectra.T)), axes

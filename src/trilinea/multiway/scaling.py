@@ -11,7 +11,7 @@ from sklearn.base import TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from trilinea.errors import TrilineaError
-from trilinea.models.fitting import _mode
+from trilinea.models.fitting import find_mode
 from trilinea.multiway.base import MultiwayEstimator
 from trilinea.multiway.inputs import Axes, find_gaps, gaps_for_fit, sample_index, unpack
 from trilinea.multiway.linear import column_means
@@ -101,7 +101,7 @@ class CenterScale(TransformerMixin, MultiwayEstimator):
                 f"give modes by number or name, such as 0 for the samples; got {given}"
             )
         keys = [] if given is None else np.atleast_1d(np.array(given, object)).tolist()
-        return sorted({_mode(key, list(self.axes_)) for key in keys})
+        return sorted({find_mode(key, list(self.axes_)) for key in keys})
 
     def _centre(self, values: ndarray, modes: list[int]) -> ndarray:
         for mode in modes:

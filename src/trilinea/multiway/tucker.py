@@ -34,7 +34,6 @@ class Tucker(Decomposition):
         is one for an orthogonal model, and there are five for a non-negative one.
     tol : a start has converged when its SSE changes by less than this share, twice running.
     max_iter : the most iterations for a start.
-    n_jobs : threads for the starts; -1 is one per core. The result does not depend on it.
     random_state : the seed of the starts.
 
     Attributes
@@ -58,7 +57,6 @@ class Tucker(Decomposition):
         n_starts: int | None = None,
         tol: float = 1e-8,
         max_iter: int = 3000,
-        n_jobs: int | None = 1,
         random_state: parallel.Seed = 0,
     ) -> None:
         self.ranks = ranks
@@ -67,7 +65,6 @@ class Tucker(Decomposition):
         self.n_starts = n_starts
         self.tol = tol
         self.max_iter = max_iter
-        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -91,14 +88,14 @@ class Tucker(Decomposition):
             starts = [
                 [f if f is None else unit_columns(np.abs(f)) for f in start] for start in starts
             ]
-            best = cores.fit_nonnegative(values, gaps, ranks, starts, *limits, self.n_jobs)
+            best = cores.fit_nonnegative(values, gaps, ranks, starts, *limits)
         else:
 
             def fit_from(start: cores.Factors | None) -> cores.Fit:
                 start = start and [f if f is None else np.linalg.qr(f - 0.5)[0] for f in start]
                 return cores.fit_orthogonal(values, gaps, ranks, start, *limits)
 
-            best = min(parallel.each(fit_from, starts, self.n_jobs), key=lambda fit: fit.loss)
+            best = min(map(fit_from, starts), key=lambda fit: fit.loss)
         core, factors = cores.tidied(*(cores.simplest(*best[:2]) if self.rotate else best[:2]))
         self.axes_, self.ranks_, self.core_ = axes, tuple(ranks), core
         self.factors_ = [
