@@ -24,8 +24,9 @@ def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
     return limits
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | float) else value
+def listed(value: Any) -> Any:
+    """One value stands for a list of it."""
+    return [value] if isinstance(value, str | int | float | dict) else value
 
 
 def _keywords(annotation: Any) -> Iterator[str]:
@@ -41,7 +42,7 @@ def _as_keyword(value: Any, annotation: Any) -> Any:
 
 
 Range = Annotated[tuple[float, float], AfterValidator(_ascending)]
-Names = Annotated[list[str], BeforeValidator(_listed)]
+Names = Annotated[list[str], BeforeValidator(listed)]
 
 
 def setting(default: Any, meaning: str, example: Any = None, **limits: Any) -> Any:

@@ -16,10 +16,13 @@ from trilinea.studies.settings import StudySettings
 _REMEDIES = {
     "round": "Wavelengths within rounding of the study's were taken as the same",
     "cut": "Measured at more wavelengths than most samples, and cut down to theirs",
+    "pad": "Measured over a shorter range than most samples, and missing beyond it",
     "relabel": "Given the study's wavelength labels, as the recipe asks",
     "regrid": "Interpolated to the study's wavelengths, as the recipe asks",
 }
 _MOST_CANDIDATES = 20
+# One short scan may be a damaged file. Several alike were measured so.
+_LEAST_ALIKE = 3
 
 
 def common_axis(axes: Sequence[np.ndarray]) -> np.ndarray:
@@ -60,6 +63,7 @@ class Grid:
         trusted = [
             m for s, m in samples.items() if s not in self._relabel and s not in self._regrid
         ]
+        self._alike = Counter(m.axes[dim].tobytes() for m in trusted for dim in EEM_DIMS[1:])
         self.axes: dict[str, np.ndarray] = {}
         if voters := trusted or list(samples.values()):
             self.axes = {dim: common_axis([m.axes[dim] for m in voters]) for dim in EEM_DIMS[1:]}
@@ -74,6 +78,10 @@ class Grid:
                 remedy = self._remedy(source, eem.axes[dim], wanted)
                 if remedy == "cut":
                     values = values.take(locate(wanted, eem.axes[dim]), position)
+                elif remedy == "pad":
+                    places = locate(wanted, eem.axes[dim])
+                    values = values.take(places, position)
+                    np.moveaxis(values, position, 0)[places < 0] = np.nan
                 elif remedy == "regrid":
                     values = interpolate(values, eem.axes[dim], wanted, position)
             layer[...] = values
@@ -86,7 +94,11 @@ class Grid:
             return "relabel"
         if (locate(wanted, own) >= 0).all():
             return "round" if len(own) == len(wanted) else "cut"
-        return "regrid" if source in self._regrid else "refuse"
+        if source in self._regrid:
+            return "regrid"
+        shared = np.flatnonzero(locate(wanted, own) >= 0)
+        is_part = len(shared) == len(own) and (np.diff(shared) == 1).all()
+        return "pad" if is_part and self._alike[own.tobytes()] >= _LEAST_ALIKE else "refuse"
 
     def _report(self, eems: dict[Source, Measurement], found: Findings) -> None:
         affected: dict[str, dict[Source, None]] = defaultdict(dict)
@@ -102,7 +114,7 @@ class Grid:
                     causes.append(f"{source}: has {own}, but {contrast}")
         refused = affected.pop("refuse", {})
         for remedy, sources in affected.items():
-            target = found.attention if remedy == "cut" else found.notes
+            target = found.attention if remedy in ("cut", "pad") else found.notes
             target.append(f"{_REMEDIES[remedy]}: {listing(sources)}.")
         if not refused:
             return

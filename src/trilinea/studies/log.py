@@ -1,8 +1,10 @@
 """Sample logs: a table that names each sample's files, or only gives its metadata."""
 
+import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -18,6 +20,7 @@ from trilinea.studies.names import fold, words
 from trilinea.studies.settings import StudySettings
 
 SAMPLE_TABLE = "samples.csv"
+_AND = " + "
 _LOG_NAME = re.compile(
     r"\blog\b|samplelog|meta ?(data|table)|^samples$|sample ?(list|sheet|table|info)|^dilutions?$"
 )
@@ -36,6 +39,10 @@ class Log:
         self.name = name
         self.table = table.map(_unguarded).rename(columns=_unguarded)
         self.table.attrs = table.attrs
+        self.files = [name]
+        self._read_headings(meanings)
+
+    def _read_headings(self, meanings: Mapping[str, str]) -> None:
         told = {fold(heading): role for heading, role in meanings.items()}
         filled = [str(heading) for heading, cells in self.table.items() if (cells != "").any()]
         self.declared = {
@@ -46,6 +53,18 @@ class Log:
         for heading in sorted(filled, key=self._precedence):
             if (role := self.meanings[heading]) not in (None, "metadata"):
                 self.columns.setdefault(str(role), heading)
+
+    def followed_by(self, other: "Log") -> "Log":
+        """One log from two. Headings match as in `plain`, and lines are counted straight on."""
+        own = {plain(heading): heading for heading in self.table}
+        more = other.table.rename(columns=lambda heading: own.get(plain(heading), heading))
+        both = copy.copy(self)
+        both.table = pd.concat([self.table, more.set_axis(more.index + self.table.index.max())])
+        both.table = both.table.fillna("")
+        both.files = [*self.files, *other.files]
+        both.name = _AND.join(both.files)
+        both._read_headings(other.declared | self.declared)
+        return both
 
     def _precedence(self, heading: str) -> tuple[bool, ...]:
         return heading not in self.declared, "file" not in plain(heading), plain(heading) == "name"
@@ -128,6 +147,10 @@ def recipe_log(folder: Folder, finder: Finder, settings: StudySettings) -> Log |
     if source := finder.find(settings.log, "log"):
         return Log(folder.root / source.path, str(source), settings.columns)
     if not Path(settings.log).is_file():
+        if len(names := settings.log.split(_AND)) > 1:
+            parts = (settings.model_copy(update={"log": name}) for name in names)
+            logs = filter(None, (recipe_log(folder, finder, part) for part in parts))
+            return reduce(Log.followed_by, logs)
         raise TrilineaError(f"the log {settings.log} is not in {folder.root}")
     return Log(Path(settings.log), settings.log, settings.columns)
 
@@ -140,12 +163,26 @@ def choose_log(logs: Sequence[Log]) -> Log | None:
         or [log for log in logs if log.columns]
         or logs
     )
+    if _are_parts(logs):
+        return reduce(Log.followed_by, logs)
     if any(not _copies(logs[0], other) for other in logs[1:]):
         raise TrilineaError(
             f"there are several logs, and they differ: {listing(log.name for log in logs)}.\n"
             f"Choose one {recipe_line('data', 'log', logs[0].name)}"
         )
     return logs[0] if logs else None
+
+
+def _are_parts(logs: Sequence[Log]) -> bool:
+    """Whether these give the same kinds of facts, each about samples of its own."""
+    kinds = [{role: plain(heading) for role, heading in log.columns.items()} for log in logs]
+    if len(logs) < 2 or any(kind != kinds[0] for kind in kinds):
+        return False
+    roles = [role for role in ("eem", "sample") if role in logs[0].columns]
+    headings = [log.columns[roles[0]] if roles else log.table.columns[0] for log in logs]
+    names = [set(map(fold, log.table[h])) - {""} for log, h in zip(logs, headings, strict=True)]
+    alike = len({plain(heading) for heading in headings}) == 1
+    return alike and all(names) and sum(map(len, names)) == len(set.union(*names))
 
 
 def _copies(first: Log, second: Log) -> bool:
@@ -162,7 +199,7 @@ def _copies(first: Log, second: Log) -> bool:
 
 def report_unused(log: Log, others: Sequence[Log], found: Findings) -> None:
     """A dilution in a table that is passed over must not go unnoticed."""
-    others = [other for other in others if other.name != log.name]
+    others = [other for other in others if other.name not in log.files]
     for other in others:
         if (headings := other.dilution_headings()) and "dilution" not in log.columns:
             found.problems.append(

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, model_validator
 
-from trilinea.settings import Names, Settings, setting
+from trilinea.settings import Names, Settings, listed, setting
 
 Meaning = Literal[
     "sample",
@@ -39,10 +39,6 @@ class Exclusion(Settings):
         return {"samples": [value]} if isinstance(value, str | int) else value
 
 
-def _listed(value: Any) -> Any:
-    return [value] if isinstance(value, str | int | dict) else value
-
-
 class StudySettings(Settings):
     """Where the files are, and how they pair up."""
 
@@ -52,7 +48,7 @@ class StudySettings(Settings):
     columns: dict[str, Meaning] = setting(
         {}, "What columns of the log mean, where their headings do not say.", {"VF": "dilution"}
     )
-    exclude: Annotated[list[Exclusion], BeforeValidator(_listed)] = setting(
+    exclude: Annotated[list[Exclusion], BeforeValidator(listed)] = setting(
         [], "Samples to leave out.", [{"samples": ["S12"], "reason": "bottle cracked"}]
     )
     ignore: Names = setting([], "Files to pass over; * matches anything.", ["notes.txt", "old/*"])
