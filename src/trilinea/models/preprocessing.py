@@ -68,7 +68,12 @@ class Preprocessing:
     @classmethod
     def of(cls, model: Any) -> Self:
         """What the history of a fitted model shows."""
-        past, units = xr.Dataset(attrs={"history": model.history_}), model.fmax_.attrs["units"]
+        return cls.shown_by(model.history_, model.fmax_, model.carried_)
+
+    @classmethod
+    def shown_by(cls, text: str, values: xr.DataArray, carried: Mapping[str, xr.DataArray]) -> Self:
+        """What the `text` of a history shows. `values` have the samples' unit and metadata."""
+        past, units = xr.Dataset(attrs={"history": text}), values.attrs.get("units", "a.u.")
         steps = {step["step"]: step for step in history(past)}
         if not steps:
             return cls.stated({}, units)
@@ -93,9 +98,9 @@ class Preprocessing:
         if "blanks" in origins:
             needs["blank_peak"] = needs.pop("raman_peak")
         needs = {role: step for role, step in needs.items() if step in steps}
-        times = [1.0] if "integration_time" in steps else model.fmax_.coords.get("integration_time")
+        times = [1.0] if "integration_time" in steps else values.coords.get("integration_time")
         time = np.nan if times is None else float(np.fmax.reduce(np.asarray(times)))
-        return cls(settings, needs, model.carried_, units, time)
+        return cls(settings, needs, carried, units, time)
 
     def apply(self, study: xr.Dataset, axes: Axes | None = None) -> xr.Dataset:
         """`study`, corrected if it is raw, without the samples that cannot be; see `left_out`.
@@ -175,11 +180,7 @@ class Preprocessing:
             for region in regions
             if not region.samples and all(index.size for index in region_cells(study, region))
         ]
-        if settings["scatter"] is not False:
-            settings["scatter"] = {
-                name: {side: _USUAL_WIDTH if v is None else v for side, v in band}
-                for name, band in Scatter.parse(settings["scatter"])
-            }
+        settings["scatter"] = with_usual_widths(settings["scatter"])
         for dim, axis in wanted.items():
             settings[dim] = _reaching(settings.get(dim), study[dim].values, axis)
         if "absorbance_blank" in self.carried and "absorbance" in study:
@@ -211,6 +212,16 @@ class Preprocessing:
         study = study.assign(eem=eem.copy(False, eem.values * factors[:, None, None]))
         unknown = study["sample"].values[np.isnan(factors)].tolist()
         return leave_out(study, dict.fromkeys(unknown, "its integration time is not given"))
+
+
+def with_usual_widths(scatter: Any) -> Any:
+    """The setting `scatter` with no width left to be found, so that each sample stands alone."""
+    if scatter is False:
+        return False
+    return {
+        name: {side: _USUAL_WIDTH if v is None else v for side, v in band}
+        for name, band in Scatter.parse(scatter)
+    }
 
 
 def is_raw(study: xr.Dataset) -> bool:

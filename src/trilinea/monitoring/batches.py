@@ -1,16 +1,17 @@
 """Raw files to verdicts, a few at a time, so that one bad file costs only its own sample."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from trilinea import parallel
 from trilinea.errors import ReadError, TrilineaError
-from trilinea.monitoring.monitor import Monitor, Scored
+from trilinea.monitoring.monitor import Scored
 from trilinea.monitoring.raw_files import Survey
 from trilinea.studies.assemble import assemble
 from trilinea.studies.entries import EEM_ROLES, ROLES, Entry, Findings
@@ -20,7 +21,20 @@ from trilinea.studies.names import Patterns
 BATCH = 128
 
 
-def score_entries(monitor: Monitor, found: Survey, entries: Sequence[Entry]) -> Iterator[Scored]:
+class Scoring(Protocol):
+    """What scores raw files; see `Monitor`."""
+
+    data: dict[str, Any]
+
+    @property
+    def inherited(self) -> dict[str, Any]: ...
+
+    def score(self, study: xr.Dataset) -> Scored: ...
+
+    def refuse(self, reasons: Mapping[str, str]) -> pd.DataFrame: ...
+
+
+def score_entries(monitor: Scoring, found: Survey, entries: Sequence[Entry]) -> Iterator[Scored]:
     """Each batch's results. Their tables have the column `file`, and a row for every entry."""
     for first in range(0, len(entries), BATCH):
         parallel.announce("Scoring", first, len(entries))
@@ -65,7 +79,7 @@ def _by_grid(found: Survey, entries: Sequence[Entry]) -> tuple[list[list[Entry]]
     return [group for group in [largest + mislabelled, *others] if group], refused
 
 
-def _score(monitor: Monitor, found: Survey, entries: Sequence[Entry]) -> Iterator[Scored]:
+def _score(monitor: Scoring, found: Survey, entries: Sequence[Entry]) -> Iterator[Scored]:
     """On trouble, halve the samples until those at fault stand alone."""
     try:
         study, notes = _load(found, entries)

@@ -1,7 +1,7 @@
 """Score a folder, a file or a study once."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,7 +12,7 @@ import xarray as xr
 
 from trilinea.errors import StudyError, TrilineaError
 from trilinea.exchange import STUDY_SUFFIXES, open_study
-from trilinea.monitoring.batches import score_entries
+from trilinea.monitoring.batches import Scoring, score_entries
 from trilinea.monitoring.foreign import Foreign, Suspects
 from trilinea.monitoring.monitor import ALARM, NOT_SCORED, Monitor, Scored
 from trilinea.monitoring.raw_files import survey
@@ -72,15 +72,23 @@ def project(
         raise TrilineaError(f"give {', '.join(options)} to the Monitor, or pass a model instead")
     monitor = model if isinstance(model, Monitor) else Monitor(model, **options)
     if isinstance(source, str | PathLike):
-        if not Path(source).exists():
-            raise TrilineaError(f"there is no folder or file {source}")
-        if Path(source).is_dir() or Path(source).suffix.lower() not in STUDY_SUFFIXES:
-            return _from_files(monitor, Path(source))
+        if holds_raw_files(Path(source)):
+            with scored_files(monitor, Path(source)) as (batches, order):
+                return _collect(monitor, batches, order)
         source = open_study(source, **monitor.data.get("hints", {}))
     return _collect(monitor, [monitor.score(source)])
 
 
-def _from_files(monitor: Monitor, source: Path) -> Projection:
+def holds_raw_files(source: Path) -> bool:
+    """Whether `source` is a folder of raw files or one of them, and not a study in one file."""
+    if not source.exists():
+        raise TrilineaError(f"there is no folder or file {source}")
+    return source.is_dir() or source.suffix.lower() not in STUDY_SUFFIXES
+
+
+@contextmanager
+def scored_files(monitor: Scoring, source: Path) -> Iterator[tuple[Iterator[Scored], list[str]]]:
+    """The results for a folder, or for one EEM in a folder, in batches; and the samples' order."""
     root = source if source.is_dir() else source.parent
     found = survey(root, monitor.inherited, monitor.data, {})
     entries, strays, notes = found.entries, found.strays, found.notes
@@ -99,7 +107,7 @@ def _from_files(monitor: Monitor, source: Path) -> Projection:
     with closing(found.folder):
         if not entries and not strays:
             raise StudyError([" ".join([f"{source} holds no sample's EEM.", *notes])])
-        return _collect(monitor, batches(), [*(entry.name for entry in entries), *strays])
+        yield batches(), [*(entry.name for entry in entries), *strays]
 
 
 def _collect(

@@ -3,6 +3,7 @@
 from trilinea.simulate.files import write_aqualog
 from trilinea.simulate.mixtures import Mixtures, simulate_chromatograms, simulate_reaction
 from trilinea.simulate.sources import SourceSimulation, simulate_sources
+from trilinea.simulate.spiked import simulate_spiked
 from trilinea.simulate.study import Simulation, simulate_study
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "simulate_chromatograms",
     "simulate_reaction",
     "simulate_sources",
+    "simulate_spiked",
     "simulate_study",
     "write_aqualog",
 ]

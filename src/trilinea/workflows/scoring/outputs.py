@@ -60,6 +60,11 @@ def check_folder(out: Path, source: Path, more: tuple[str, ...] = ()) -> None:
         raise TrilineaError(f"{out} holds the results of a run; give another folder for the scores")
 
 
+def mark_as_scores(folder: Path) -> None:
+    """Tell later commands what this folder is."""
+    (folder / RECIPE_NAME).write_text(_MARK, "utf-8")
+
+
 def _holds_scores(out: Path) -> bool:
     return (mark := out / RECIPE_NAME).is_file() and mark.read_text("utf-8") == _MARK
 
@@ -69,7 +74,7 @@ def write_findings(
 ) -> dict[str, Any]:
     """Write all but the table, and return the summary."""
     write_page(result, folder, source.resolve().name, refresh)
-    (folder / RECIPE_NAME).write_text(_MARK, "utf-8")
+    mark_as_scores(folder)
     for dim, spectrum in (result.foreign.loadings if result.foreign else {}).items():
         table = spectrum.to_series().to_frame("foreign").rename_axis("wavelength")
         write_table(table, folder / f"foreign_{dim}.csv")

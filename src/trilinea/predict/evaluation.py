@@ -1,0 +1,234 @@
+"""From a study and its metadata to honest scores and a fitted pipeline."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea import parallel
+from trilinea.data.axes import as_study
+from trilinea.data.metadata import sample_table
+from trilinea.diagnostics.influence import FALSE_ALARM_NEW, Limits
+from trilinea.errors import TrilineaError
+from trilinea.models.preprocessing import Preprocessing, carried_spectra
+from trilinea.predict import conformal, metrics
+from trilinea.predict.columns import target_table, with_flag
+from trilinea.predict.families import SELECTED, Family, families, inputs_for
+from trilinea.predict.folds import make_folds
+from trilinea.predict.front import Front, Views, ready_study
+from trilinea.predict.mlp import NEEDS_TORCH, has_torch
+from trilinea.predict.predictor import Predictor, novelty
+from trilinea.predict.result import Evaluation
+from trilinea.predict.search import Choice, predict_out_of_fold
+from trilinea.predict.settings import EvaluationSettings
+from trilinea.predict.targets import Targets, as_table
+from trilinea.settings import listing
+
+MIN_SAMPLES = 10
+MAX_TARGETS, MAX_CLASSES = 50, 100
+
+
+def evaluate(
+    data: xr.Dataset | xr.DataArray,
+    targets: Any,
+    *,
+    groups: Any = None,
+    n_jobs: int | None = -1,
+    **settings: Any,
+) -> Evaluation:
+    """Tune and compare models by nested cross-validation, and fit the best to all samples.
+
+    The grid, the filling of gaps, the features and all scaling are fitted inside each fold, and
+    the scores come from folds that neither the tuning nor the choice between models saw.
+
+    Parameters
+    ----------
+    data : a study, raw or corrected, or labelled EEMs.
+    targets : names of metadata columns; or a table or array with a row per sample. A table whose
+        index holds the samples' names is matched by name. Numbers are quantities, and text labels.
+    groups : what must stay in one fold, such as aliquots of one water: names of metadata columns,
+        or a label per sample. By default, a column such as "water" or "site" if there is one.
+        Replicates always stay together.
+    n_jobs : threads; -1 is one per core. The result does not depend on it.
+    **settings : those of a recipe's [targets], [features], [validation] and [search] sections,
+        such as `folds="blocked"`, `features="parafac"` or `grid="full"`.
+    """
+    chosen = EvaluationSettings.parse(settings)
+    study = ready_study(data)
+    names = as_study(data)["sample"].values
+    table = _target_table(study, targets, names, chosen)
+    if groups is not None and np.shape(groups) == names.shape and not isinstance(groups, pd.Series):
+        groups = pd.Series(groups, names)  # corrections may have left samples out
+    known = (table.notna() & (table != "")).any(axis=1).to_numpy()
+    unknown, study, table = study.isel(sample=~known), _subset(study, known), table[known]
+    _check_size(table)
+
+    kinds = Targets.of(table)
+    truth = kinds.encode(table)
+    models = families(chosen, len(table), None in kinds.classes.values())
+    folds = make_folds(study, table, chosen.n_folds, chosen.folds, groups, chosen.random_state)
+    eems = study["eem"].reset_coords(drop=True)
+    found = predict_out_of_fold(eems, kinds, truth, folds.fold, models, chosen, n_jobs)
+    outputs, margins = _nested(found.outputs, models, kinds, truth, folds.fold, chosen.confidence)
+
+    # With no outer fold to spare, the last choice uses all five as its inner folds.
+    own = {
+        name: cube[folds.fold, :, np.arange(len(truth))].swapaxes(0, 1)
+        for name, cube in found.outputs.items()
+    }
+    choice = Choice.of(models, own, kinds, truth)
+    parallel.announce("Fitting the chosen models", 0, 1)
+    front, views = Front.fitted(eems, chosen.features, chosen.n_components, chosen.random_state)
+    limits = Limits.of_held_out(found.statistics, len(front.pca.components_), FALSE_ALARM_NEW)
+    history = study.attrs.get("history", "")
+    predictor = Predictor(
+        kinds,
+        Preprocessing.shown_by(history, study["eem"], carried_spectra(study)),
+        history,
+        front,
+        *_refitted(choice, models, views, kinds, truth),
+        chosen.confidence,
+        conformal.margins(kinds, truth, outputs[SELECTED], chosen.confidence),
+        limits,
+    )
+    parallel.announce("Fitting the chosen models", 1, 1)
+
+    predictions = conformal.prediction_table(kinds, outputs[SELECTED], margins)
+    predictions = pd.concat([predictions, novelty(limits, found.statistics)], axis=1)
+    doubts = [*folds.doubts, *([] if chosen.models or has_torch() else [NEEDS_TORCH])]
+    if names := listing(unknown["sample"].values):
+        doubts.append(f"These have no metadata to learn from, so they are only predicted: {names}.")
+    return Evaluation(
+        truth=table,
+        outputs=outputs,
+        scores=metrics.score_table(kinds, truth, outputs, folds.groups, chosen.random_state),
+        predictions=predictions.assign(fold=folds.fold + 1).set_axis(table.index),
+        selection=_selection(choice, models, kinds).assign(
+            margin=predictor.margins,
+            coverage=conformal.coverage(kinds, truth, outputs[SELECTED], margins),
+        ),
+        search=_search_table(models, own, kinds, truth),
+        agreement=metrics.agreement_table(kinds, truth, outputs),
+        importance=metrics.importance_maps(kinds, views.filled, outputs[SELECTED]),
+        features=pd.DataFrame(
+            views.features, table.index, (front.extractor or front.pca).get_feature_names_out()
+        ),
+        unknowns=predictor.predict(unknown) if unknown.sizes["sample"] else None,
+        folds=folds,
+        predictor=predictor,
+        doubts=doubts,
+    )
+
+
+def _subset(study: xr.Dataset, rows: ndarray) -> xr.Dataset:
+    return study if rows.all() else study.isel(sample=rows)
+
+
+def _target_table(
+    study: xr.Dataset, targets: Any, names: ndarray, chosen: EvaluationSettings
+) -> pd.DataFrame:
+    """A row for each sample of `study`. `names` are those that the user's rows stand for."""
+    table = sample_table(study)
+    targets = [targets] if isinstance(targets, str) else targets
+    is_names = isinstance(targets, Sequence) and all(isinstance(item, str) for item in targets)
+    if is_names and (len(targets) != len(names) or set(targets) <= set(table)):
+        headings = list(targets)
+    else:
+        given = as_table(targets)
+        if isinstance(given.index, pd.RangeIndex) and len(given) == len(names):
+            given.index = pd.Index(names)
+        elif not given.index.astype(str).isin(names).any() or given.index.has_duplicates:
+            raise TrilineaError(
+                f"targets needs a row for each of the {len(names)} samples, or their names as its "
+                f"index, once each; got {len(given)} rows, labelled {listing(given.index, 3)}"
+            )
+        table, headings = given.rename(index=str).reindex(table.index), list(given)
+    if not headings:
+        raise TrilineaError(f"name the columns to predict; there are: {listing(table, 20)}")
+    table = target_table(table, headings, chosen.classes, chosen.below_limit)
+    return with_flag(table, chosen.flag) if chosen.flag else table
+
+
+def _check_size(table: pd.DataFrame) -> None:
+    if len(table) < MIN_SAMPLES or table.shape[1] > MAX_TARGETS:
+        raise TrilineaError(
+            f"prediction needs at least {MIN_SAMPLES} samples with known values, and at most "
+            f"{MAX_TARGETS} targets; got {len(table)} and {table.shape[1]}"
+        )
+    for name, count in table.select_dtypes(exclude="number").nunique().items():
+        if count > MAX_CLASSES:
+            raise TrilineaError(f"{name} has {count} classes, and the limit is {MAX_CLASSES}")
+
+
+def _nested(
+    cubes: Mapping[str, ndarray],
+    models: Sequence[Family],
+    targets: Targets,
+    truth: ndarray,
+    fold: ndarray,
+    confidence: float,
+) -> tuple[dict[str, ndarray], ndarray]:
+    """Each model's predictions and each sample's margins, all decided without its own fold."""
+    outputs: dict[str, ndarray] = {}
+    margins = np.empty((len(truth), len(targets.classes)))
+    for number in range(fold.max() + 1):
+        test, unseen = fold == number, {name: cube[number] for name, cube in cubes.items()}
+        inner = np.where(test[:, None], np.nan, truth)
+        choice = Choice.of(models, unseen, targets, inner)
+        tuned = choice.tuned(unseen, targets)
+        tuned[SELECTED] = choice.selected(tuned, targets)
+        margins[test] = conformal.margins(targets, inner, tuned[SELECTED], confidence)
+        for name, values in tuned.items():
+            outputs.setdefault(name, np.empty(truth.shape))[test] = values[test]
+    return outputs, margins
+
+
+def _refitted(
+    choice: Choice, models: Sequence[Family], views: Views, targets: Targets, truth: ndarray
+) -> tuple[list[Any], dict[str, list[int]]]:
+    """The chosen models on all samples, and for each target the places of its own."""
+    fitted: dict[tuple[str, str], Any] = {}
+    places: dict[str, list[int]] = {}
+    for index, (name, columns, _) in enumerate(targets):
+        for family in (f for f in models if f.name in choice.members(choice.best[index])):
+            key = family.name, "" if family.is_network else name
+            if key not in fitted:
+                model = family.at(choice.settings[family.name][index])
+                wanted = (
+                    (targets, truth)
+                    if family.is_network
+                    else (targets.only(name), truth[:, columns])
+                )
+                fitted[key] = model.fit_matrix(inputs_for(model, views), *wanted)
+            places.setdefault(name, []).append(list(fitted).index(key))
+    return list(fitted.values()), places
+
+
+def _in_words(setting: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in setting.items())
+
+
+def _selection(choice: Choice, models: Sequence[Family], targets: Targets) -> pd.DataFrame:
+    settings = [
+        "; ".join(
+            f"{family.name}: " * (best != family.name)
+            + _in_words(family.grid[choice.settings[family.name][index]])
+            for family in models
+            if family.name in choice.members(best)
+        )
+        for index, best in enumerate(choice.best)
+    ]
+    index = pd.Index(targets.classes, name="target")
+    return pd.DataFrame({"model": choice.best, "settings": settings}, index)
+
+
+def _search_table(
+    models: Sequence[Family], outputs: Mapping[str, ndarray], targets: Targets, truth: ndarray
+) -> pd.DataFrame:
+    labels = [(family.name, _in_words(setting)) for family in models for setting in family.grid]
+    losses = np.vstack([targets.losses(truth, outputs[family.name]) for family in models])
+    index = pd.MultiIndex.from_tuples(labels, names=["model", "settings"])
+    return pd.DataFrame(losses, index, list(targets.classes))

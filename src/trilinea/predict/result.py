@@ -1,0 +1,97 @@
+"""What an evaluation found."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+
+from trilinea.errors import TrilineaError
+from trilinea.predict.families import AVERAGE, SELECTED, TRIVIAL
+from trilinea.predict.folds import Folds
+from trilinea.predict.predictor import Predictor
+from trilinea.settings import listing
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Scores, predictions and the chosen pipeline.
+
+    Attributes
+    ----------
+    truth : the targets, as they were understood.
+    scores : by target and model. "selected" also makes the choice between models inside each
+        fold, so it is the one to report. "average" is the mean of the tuned models.
+    predictions : those of "selected" for each sample, made without the sample's fold.
+    selection : by target, what `predictor` uses, its conformal `margin`, and the `coverage` that
+        intervals made that way reached on held-out folds.
+    search : the loss of every setting in plain cross-validation. The least of them flatters.
+    agreement : how often the models agree, and the errors where they do and do not.
+    importance : by target, each cell's share in the predictions.
+    features : those of the final pipeline, for each sample.
+    unknowns : predictions for the samples with no known target, if there are any.
+    predictor : the chosen pipeline, fitted to all samples.
+    """
+
+    truth: pd.DataFrame
+    outputs: dict[str, ndarray]
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+    selection: pd.DataFrame
+    search: pd.DataFrame
+    agreement: pd.DataFrame
+    importance: xr.DataArray
+    features: pd.DataFrame
+    unknowns: pd.DataFrame | None
+    folds: Folds
+    predictor: Predictor
+    doubts: list[str]
+
+    @property
+    def quantities(self) -> list[str]:
+        """The names of the targets that are numbers."""
+        return [name for name, _, is_label in self.predictor.targets if not is_label]
+
+    @property
+    def labels(self) -> list[str]:
+        """The names of the targets that are classes."""
+        return [name for name, _, is_label in self.predictor.targets if is_label]
+
+    @property
+    def models(self) -> list[str]:
+        """The kinds of model that were tuned."""
+        return [name for name in self.outputs if name not in (TRIVIAL, AVERAGE, SELECTED)]
+
+    def predicted(self, model: str = SELECTED) -> pd.DataFrame:
+        """One model's out-of-fold predictions."""
+        if model not in self.outputs:
+            raise TrilineaError(f"there is no model {model!r}; there are {listing(self.outputs)}")
+        return self.predictor.targets.decode(self.outputs[model], self.truth.index)
+
+    def confusion(self, label: str, model: str = SELECTED) -> pd.DataFrame:
+        """Counts of samples, with a row for each true class and a column for each predicted one."""
+        if label not in self.labels:
+            raise TrilineaError(f"{label!r} is no label; the labels are {listing(self.labels)}")
+        classes = self.predictor.targets.classes[label]
+        counts = pd.crosstab(self.truth[label].to_numpy(), self.predicted(model)[label].to_numpy())
+        counts = counts.reindex(index=classes, columns=classes, fill_value=0)
+        return counts.rename_axis(index="true", columns="predicted")
+
+    def sentence(self, target: str) -> str:
+        """How well one target is predicted."""
+        own, trivial = (self.scores.loc[target, name] for name in (SELECTED, TRIVIAL))
+        if target in self.labels:
+            text = f"{own.score:.0%} right ({own.low:.0%} to {own.high:.0%})".replace("%", " %")
+            counts = self.confusion(target).sum(axis=1)
+            text += f", against {100 * counts.max() / counts.sum():.0f} % for the commonest class"
+        else:
+            text = (
+                f"R² {own.score:z.3f} ({own.low:z.2f} to {own.high:z.2f}) and RMSE {own.rmse:.3g}"
+            )
+            text += f", against {trivial.rmse:.3g} for the mean"
+        return f"{target}: {text}{'' if own.beats_trivial else '; not clearly better than that'}."
+
+    def __repr__(self) -> str:
+        table = self.scores["score"].unstack(sort=False).to_string(float_format="{:z.3f}".format)
+        lines = [f"Nested cross-validation in {self.folds.description}", table]
+        return "\n".join([*lines, *map(self.sentence, self.truth), *self.doubts])
