@@ -65,3 +65,16 @@ def test_unclear_times_are_refused(build, measure):
         correct_integration_time(build(integration_time=[1.0, 4], raman_area=9.0))
     with pytest.raises(TrilineaError, match="none is given for S3"):
         correct_integration_time(build(count=3, integration_time=[1, 2, np.nan]))
+
+
+@pytest.mark.parametrize("growth", [1, 4], ids=["counts per second", "counts"])
+def test_the_raman_peak_tells_rates_from_counts(simulation, corrected, growth):
+    study = simulation.study.copy(deep=True)
+    study["blank"].values *= growth
+    ones = np.ones(study.sizes["sample"])
+    study = study.assign_coords(
+        integration_time=("sample", ones), blank_integration_time=("sample", 4 * ones)
+    )
+    found = correct(study)
+    np.testing.assert_allclose(found["eem"], corrected["eem"], atol=1e-9)
+    assert step_record(found, "correct")["integration_time"] == (growth == 4)

@@ -40,7 +40,8 @@ def subtract_absorbance_blank(study: xr.Dataset, blank: str | xr.DataArray) -> x
         raise TrilineaError("the absorbance blank must be a sample's name or a single spectrum")
     blank = blank.sortby("wavelength")
     offset = interpolate(blank.values, blank["wavelength"].values, study["wavelength"].values)
-    return record(_lowered(study, offset), "absorbance_blank", summary)
+    spectrum = {"wavelength": study["wavelength"].values, "absorbance": offset}  # for new samples
+    return record(_lowered(study, offset), "absorbance_blank", summary, **spectrum)
 
 
 def subtract_absorbance_baseline(study: xr.Dataset, limits: tuple[float, float]) -> xr.Dataset:

@@ -6,15 +6,20 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from trilinea.data.axes import as_study
+from trilinea.data.axes import as_study, interpolate
 from trilinea.data.history import note, step_record
 from trilinea.data.metadata import numbers
+from trilinea.eem.bands import raman_emission
+from trilinea.eem.columns import ratio
 from trilinea.eem.eligibility import has_spectrum, positive_numbers, refuse_after, with_eem
+from trilinea.eem.raman_scans import STANDARD_EXCITATION
 from trilinea.eem.steps import blank_owners, blank_rows
 from trilinea.errors import TrilineaError
 from trilinea.settings import listing, recipe_line
 
 RATE_UNIT = re.compile(r"cps|/ ?s(ec)?\b|per second", re.IGNORECASE)
+# Peaks within this share of each other, in scans whose times differ by this factor or more.
+_SAME_PEAK, _TELLING = 0.2, 2.0
 _OFF = "If the instrument reports counts per second, add " + recipe_line(
     "correct", "integration_time", False
 )
@@ -66,6 +71,42 @@ def correct_integration_time(study: xr.Dataset) -> xr.Dataset:
         study = note(study, text, attention=True)
     summary = f"Divided all scans by their integration times ({stated[0]:g} to {stated[-1]:g} s)."
     return with_eem(study, study["eem"].values / own[:, None, None], "integration_time", summary)
+
+
+def holds_rates(study: xr.Dataset) -> bool:
+    """Whether water's Raman peak is as large in short scans as in long ones, and so per second."""
+    own, blank, raman = (numbers(study, f"{r}integration_time") for r in ("", "blank_", "raman_"))
+    if (
+        "blank" not in study
+        or step_record(study, "blank")
+        or np.isnan(own + np.fmax(blank, raman)).all()
+    ):
+        return False
+    rows, blank = blank_rows(study), np.where(blank > 0, blank, own)
+    emission, excitation = study["emission"].values, study["excitation"].values
+    # Below this, Rayleigh scatter is too near; at any one excitation, a fluorophore may be.
+    columns = np.flatnonzero(excitation >= STANDARD_EXCITATION - 15)
+    if not columns.size:
+        return False
+    heights, of_blanks = (
+        np.array([_raman_height(eems[:, :, at], emission, excitation[at]) for at in columns])
+        for eems in (study["eem"].values, study["blank"].values)
+    )
+    of_blanks = np.where(rows >= 0, of_blanks[:, rows], np.nan)
+    ratios, longer = pd.DataFrame(ratio(heights, of_blanks)).median().to_numpy(), ratio(own, blank)
+    if "raman" in study:  # One at another excitation has no peak there, and tells nothing.
+        axis = study["raman_emission"].values
+        scans = _raman_height(study["raman"].values, axis, STANDARD_EXCITATION)
+        usual = of_blanks[np.abs(excitation[columns] - STANDARD_EXCITATION).argmin()]
+        ratios, longer = np.r_[ratios, ratio(scans, usual)], np.r_[longer, ratio(raman, blank)]
+    telling = np.isfinite(ratios) & ((longer >= _TELLING) | (longer <= 1 / _TELLING))
+    return bool(telling.any() and np.mean(np.abs(ratios[telling] - 1) < _SAME_PEAK) > 2 / 3)
+
+
+def _raman_height(scans: np.ndarray, emission: np.ndarray, excitation: float) -> np.ndarray:
+    """The peak over a cubic through four points beside it, which follows any fluorescence."""
+    places = raman_emission(np.array(excitation)) + np.array([-24, -12, 0, 12, 24])
+    return interpolate(scans, emission, places) @ np.array([1, -4, 6, -4, 1]) / 6
 
 
 def _times_of(role: str, stated: np.ndarray, own: np.ndarray, scans: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ import xarray as xr
 
 from trilinea import parallel
 from trilinea.data.axes import as_study
-from trilinea.data.history import leave_out, left_out, record, step_record
+from trilinea.data.history import leave_out, left_out, note, record, step_record
 from trilinea.data.memory import overwriting_copies_of
 from trilinea.eem.absorbance import subtract_absorbance_baseline, subtract_absorbance_blank
 from trilinea.eem.calibration import to_raman_units
 from trilinea.eem.gaps import interpolate_gaps
-from trilinea.eem.integration import correct_integration_time
+from trilinea.eem.integration import correct_integration_time, holds_rates
 from trilinea.eem.normalization import denormalize
 from trilinea.eem.optics import correct_inner_filter, correct_spectral
 from trilinea.eem.quinine import to_quinine_units
@@ -52,6 +52,13 @@ def correct(study: xr.Dataset | xr.DataArray, **settings: Any) -> xr.Dataset:
         raise TrilineaError("the study has no samples")
     if any(np.isinf(eems[block]).any() for block in blocks(eems)):
         raise TrilineaError("the EEMs hold infinite values; mark unusable cells as NaN")
+    if "integration_time" not in chosen.model_fields_set and holds_rates(study):
+        chosen = chosen.model_copy(update={"integration_time": False})
+        text = (
+            "Water's Raman peak does not grow with the integration time, so the files are taken to "
+            "hold counts per second, and are not divided by their times."
+        )
+        study = note(study, text, attention=True)
     with overwriting_copies_of(eems):
         return _corrected(study, chosen)
 

@@ -1,6 +1,5 @@
 """New EEMs, treated exactly as a model's own were."""
 
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -19,7 +18,7 @@ from trilinea.eem.integration import RATE_UNIT
 from trilinea.eem.regions import region_cells
 from trilinea.eem.settings import Corrections, Region, Scatter
 from trilinea.eem.steps import blank_rows
-from trilinea.errors import TrilineaError, TrilineaWarning
+from trilinea.errors import TrilineaError
 from trilinea.studies.entries import CORRECTION_ROLES, spoken
 
 # nm cut on either side of a scatter line whose width the model does not state. Widths found from
@@ -31,10 +30,14 @@ Axes = Mapping[str, xr.Variable]
 
 
 def carried_spectra(study: xr.Dataset) -> dict[str, xr.DataArray]:
-    """The correction factors that a recipe gave to all samples, and so to new ones too."""
+    """The factors and the absorbance blank that all samples were given, and so new ones too."""
     given = step_record(study, "load") or {}
     roles = [role for role in CORRECTION_ROLES if given.get(role) and role in study]
-    return {role: study[role].isel(sample=0, drop=True).copy() for role in roles}
+    carried = {role: study[role].isel(sample=0, drop=True).copy() for role in roles}
+    if "absorbance" in (water := step_record(study, "absorbance_blank") or {}):
+        axis = {"wavelength": water["wavelength"]}
+        carried["absorbance_blank"] = xr.DataArray(water["absorbance"], axis, "wavelength")
+    return carried
 
 
 @dataclass(frozen=True)
@@ -186,12 +189,7 @@ class Preprocessing:
         if "absorbance_blank" in self.carried and "absorbance" in study:
             study = subtract_absorbance_blank(study, self.carried["absorbance_blank"])
         elif (name := self.settings.get("absorbance_blank")) and "absorbance" in study:
-            warnings.warn(
-                f"The model does not carry its absorbance blank, {name}, so the new absorbance is "
-                "taken to need none. The model that `run` saves carries it.",
-                TrilineaWarning,
-                stacklevel=2,
-            )
+            raise TrilineaError(f"the model lacks its absorbance blank, {name}; fit it again")
         return self._in_model_time(correct(study, **settings))
 
     def _in_model_time(self, study: xr.Dataset) -> xr.Dataset:

@@ -143,9 +143,6 @@ def _modelling(steps: Steps) -> Modelling:
     model = sweep.models[choice.rank]
     if model.held_out_ is None:
         model.calibrate_limits(samples)
-    if water := recipe.correct.absorbance_blank:  # which the corrected study no longer has
-        absorbance = steps.study()["absorbance"]
-        model.carried_["absorbance_blank"] = absorbance.sel(sample=water, drop=True)
     found = Modelling(samples, sweep, choice, describe_components(model))
     with suppress(TooFewSamples):  # the verdict already says so
         if checks.bootstrap:
