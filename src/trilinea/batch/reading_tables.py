@@ -5,7 +5,7 @@ import re
 import warnings
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from os import PathLike
@@ -16,13 +16,14 @@ import numpy as np
 import pandas as pd
 
 from trilinea.alignment.batches import as_batches
+from trilinea.batch.reading_times import is_timestamp
 from trilinea.data.metadata import as_labels
 from trilinea.errors import TrilineaError
-from trilinea.readers.cells import MISSING, UnclearCell, to_floats
+from trilinea.readers.cells import MISSING, UnclearCell, is_number, parse_numbers, to_floats
 from trilinea.readers.measurement import natural_order
 from trilinea.readers.refusal import Refusal, blaming
 from trilinea.readers.sizes import check_npz
-from trilinea.readers.source import SUFFIXES, load
+from trilinea.readers.source import SUFFIXES, load, split_line
 from trilinea.readers.table import delimited_rows, find_header, numbered, to_frame
 
 _HEAD_LINES = 40
@@ -69,8 +70,10 @@ def read_tables(
 
 
 def table_files(source: str | PathLike[str] | Sequence[str | PathLike[str]]) -> list[Path]:
-    if not isinstance(source, str | PathLike):
+    if isinstance(source, list | tuple | Iterator):
         files = [file for item in source for file in table_files(item)]
+    elif not isinstance(source, str | PathLike):
+        raise TrilineaError(f"expected a path, several or a DataFrame, got {type(source).__name__}")
     elif (path := Path(source)).is_dir() or "*" in path.name:
         found = path.iterdir() if path.is_dir() else path.parent.glob(path.name)
         files = [
@@ -94,7 +97,11 @@ def _from_text(
     delimiter, rows = delimited_rows(head)
     if len(rows) < 2:
         raise Refusal(_NO_ROWS)
+    if max(map(len, rows.values())) == 1 and " " in rows[max(rows)][0]:
+        delimiter, rows = r"\s+", numbered([split_line(line, " ") for line in lines])
     top = find_header(rows)
+    if _is_data(rows[top]):
+        raise Refusal(f"Line {top} holds data, and no names. Put a row of names above it.")
     names = [name or f"column {at + 1}" for at, name in enumerate(rows[top])]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise Refusal(f"Two columns in line {top} are named {repeated[0]!r}. Rename one.")
@@ -107,13 +114,13 @@ def _from_text(
                 io.BytesIO(text[sum(map(len, lines[:top])) :].encode()),
                 sep=delimiter,
                 names=range(len(names) + spare),
-                dtype={at: object for at, name in enumerate(names) if is_label(name)},
+                dtype={at: object for at, name in enumerate(names) if is_label(name)} or None,
                 decimal=decimal or ".",
                 keep_default_na=False,
                 na_values=[""],
                 skip_blank_lines=False,
                 skipinitialspace=True,
-            )
+            ).copy()  # which joins the columns into one block, for speed
     except pd.errors.ParserError as error:
         cause = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + top), str(error).strip())
         raise Refusal(f"Its rows cannot be split ({cause}). Check quotes and separators.") from None
@@ -122,6 +129,16 @@ def _from_text(
         raise Refusal(f"Line {line} has more cells than the header in line {top}. Name them all.")
     named = [at for at, name in enumerate(rows[top]) if name or frame[at].notna().any()]
     return frame[named].set_axis([names[at] for at in named], axis=1), decimal
+
+
+def _is_data(header: list[str]) -> bool:
+    """Whether a first row is of readings, and not of names or a run of wavelengths."""
+    if not all(map(is_number, header[1:])):
+        return False
+    if is_number(header[0]):
+        numbers = parse_numbers(pd.Series(header))
+        return numbers is None or numbers.min() <= 0 or np.sign(numbers.diff()).nunique() > 1
+    return is_timestamp(header[0])
 
 
 def _from_sheets(path: Path, sheets: dict[str, Any], decimal: str | None) -> list[Table]:

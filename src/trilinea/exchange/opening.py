@@ -16,9 +16,10 @@ from trilinea.exchange.imported import ImportedModel
 from trilinea.exchange.netcdf import load
 from trilinea.exchange.openfluor import read_openfluor
 from trilinea.exchange.reading import reading
-from trilinea.exchange.sizes import check_hdf5, check_npz
+from trilinea.exchange.sizes import check_hdf5
 from trilinea.models import Parafac
 from trilinea.readers import source
+from trilinea.readers.sizes import check_npz
 from trilinea.settings import listing
 
 STUDY_SUFFIXES = (".mat", ".nc", ".npz")

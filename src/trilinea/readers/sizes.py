@@ -1,12 +1,19 @@
-"""Refusing a table that is too large, before memory is taken for it."""
+"""Refusing a file that is too large, before memory is taken for it."""
 
 import io
+import math
+import os
 import re
 import zipfile
+from typing import IO
+
+import numpy as np
 
 from trilinea import limits
 from trilinea.readers.refusal import Refusal
 
+# A string, or a cell of MATLAB's, becomes a Python object.
+_OBJECT_BYTES = 64
 # Cells that hold something, as opposed to those that only have a format.
 _XLSX_CELL = re.compile(rb'<(?:\w+:)?c (?:[^>]*? )?r="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 _ODS_TAG = re.compile(rb"<table:(?:covered-)?table(-row|-cell|)( [^>]*)?/?>")
@@ -60,6 +67,29 @@ def _ods_extent(xml: bytes) -> int:
         else:
             total, height, width, row = total + height * width, 0, 0, 0
     return total + height * width
+
+
+def unpacked_size(shape: tuple[int, ...], dtype: np.dtype) -> int:
+    """The bytes of an array once loaded, where numbers of any kind become floats."""
+    return math.prod(shape) * (_OBJECT_BYTES if dtype.hasobject else max(dtype.itemsize, 8))
+
+
+def check_npz(path: str | os.PathLike[str]) -> None:
+    """Refuse an .npz file that is too large once unpacked."""
+    with zipfile.ZipFile(path) as archive:
+        total = 0
+        for part in archive.infolist():
+            with archive.open(part) as stream:
+                claimed = _npy_size(stream) if part.filename.endswith(".npy") else 0
+            total += max(part.file_size, claimed)
+    limits.check_unpacked(total)
+
+
+def _npy_size(stream: IO[bytes]) -> int:
+    npy = np.lib.format
+    first = npy.read_magic(stream) == (1, 0)
+    shape, _, dtype = (npy.read_array_header_1_0 if first else npy.read_array_header_2_0)(stream)
+    return unpacked_size(shape, dtype)
 
 
 def _too_large(size: str) -> Refusal:

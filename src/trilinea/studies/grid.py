@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trilinea.data.axes import EEM_DIMS, interpolate, locate, tolerance
+from trilinea.limits import check_cells
 from trilinea.settings import listing, recipe_line
 from trilinea.studies.entries import EEM_ROLES, Entry, Findings, Source
 from trilinea.studies.folder import Measurement
@@ -71,7 +72,8 @@ class Grid:
 
     def stack(self, eems: Sequence[tuple[Source, Measurement]]) -> np.ndarray:
         """The values of the EEMs on this grid."""
-        cube = np.empty((len(eems), *map(len, self.axes.values())))
+        check_cells(shape := (len(eems), *map(len, self.axes.values())), "the study")
+        cube = np.empty(shape)
         for layer, (source, eem) in zip(cube, eems, strict=True):
             values = eem.values()
             for position, (dim, wanted) in enumerate(self.axes.items()):
