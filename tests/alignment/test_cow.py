@@ -1,4 +1,5 @@
 import runpy
+from functools import partial
 from itertools import product
 from pathlib import Path
 
@@ -74,6 +75,13 @@ def test_many_at_once_equal_one_by_one_for_any_threads(chromatograms):
     signals, _ = chromatograms(4)
     each = [cow(signal, signals[0], 50, 4).warped for signal in signals]
     np.testing.assert_array_equal(cow(signals, signals[0], 50, 4, n_jobs=2).warped, each)
+
+
+@pytest.mark.parametrize("align", [partial(cow, segment=50, slack=4), trilinea.dtw])
+def test_a_list_of_signals_of_different_lengths(chromatograms, align):
+    signals = [signal[: 590 + 5 * at] for at, signal in enumerate(chromatograms(3)[0])]
+    each = [align(signal, signals[1]).warped for signal in signals]
+    np.testing.assert_array_equal(align(signals, 1).warped, each)
 
 
 def test_the_automatic_reference_is_the_middle_one():

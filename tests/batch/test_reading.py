@@ -56,6 +56,7 @@ def assert_is_the_table(batches):
         {"date_format": "%Y-%m-%dT%H:%M:%S+01:00"},
         {"date_format": "%Y/%m/%d %H:%M:%S"},
         {"date_format": "%H:%M:%S"},
+        {"sep": " ", "na_rep": "-"},
         {"index": True},
     ],
 )
@@ -72,6 +73,7 @@ def test_titles_units_empty_rows_and_repeated_headers(read):
 def test_other_forms_of_the_same_table(read):
     assert_is_the_table(read_batches(TABLE))
     assert_is_the_table(read_batches(TABLE.set_index(["Batch", "Timestamp"])))
+    assert_is_the_table(read_batches(TABLE.assign(Timestamp=STAMPS - STAMPS[0])))
     interleaved = TABLE.iloc[[0, 3, 1, 1, 4, 2]]
     split = TABLE.assign(Date=STAMPS.date, Time=STAMPS.time).drop(columns="Timestamp")
     serial = TABLE.assign(Timestamp=(STAMPS - pd.Timestamp("1899-12-30")) / pd.Timedelta("1D"))
@@ -194,6 +196,8 @@ def test_rows_without_a_batch_or_a_time(read):
         ("time,x\n0,1\n1,2,5\n2,3\n", "Line 3 has more cells"),
         ("time,x,x\n0,1,2\n", "Two columns"),
         ("time,x\n", "no rows"),
+        ("0,20.5,1\n1,21,2\n", "holds data, and no names"),
+        ("10:00,20.5\n10:01,21\n", "holds data, and no names"),
         ("batch,time\na,0\n", "no variables"),
     ],
 )

@@ -26,7 +26,7 @@ def cow(
     max_shift: int | None = None,
     n_jobs: int | None = -1,
 ) -> Warping:
-    """Align by correlation optimised warping (Nielsen, Carstensen and Smedsgaard 1998).
+    """Align by correlation optimised warping.
 
     The reference is cut into segments. The signal's segments are stretched or squeezed so that
     the sum of their correlations with those is highest. Both ends stay in place.
@@ -34,8 +34,8 @@ def cow(
     Parameters
     ----------
     signal
-        Points, or points x channels; several signals go along a first axis. NaN is missing.
-        All channels of a signal get the same warp.
+        Points, or points x channels; several signals go along a first axis or in a list.
+        NaN is missing. All channels of a signal get the same warp.
     reference
         One signal, of any length. With several signals, also the position of one of them, or
         None for the one most like the rest.
@@ -60,7 +60,7 @@ def cow(
     100
     """
     signals = Signals(signal, reference)
-    values, target = list(signals.values), signals.reference
+    values, target = signals.values, signals.reference
     segment, slack, table = choose_settings(values, target, segment, slack, max_shift, n_jobs)
     one = partial(cow_path, reference=target, segment=segment, slack=slack, max_shift=max_shift)
     paths = parallel.each(one, values, n_jobs, "Warping")
@@ -145,7 +145,7 @@ def _merits(
     reference: np.ndarray,
     max_shift: int | None,
 ) -> tuple[float, float]:
-    """Simplicity and peak factor, after Skov, van den Berg, Tomasi and Bro (2006).
+    """The mean squared correlation of the warped signals, and how well they keep their norms.
 
     Each signal is centred and brought to length 1 first, so that neither a baseline nor one
     strong sample decides.

@@ -30,7 +30,8 @@ def dtw(
     Parameters
     ----------
     signal
-        Points, or points x channels; several signals go along a first axis. NaN is missing.
+        Points, or points x channels; several signals go along a first axis or in a list.
+        NaN is missing.
     reference
         One signal, of any length. With several signals, also the position of one of them, or
         None for the one most like the rest.
@@ -63,7 +64,7 @@ def dtw(
     roots = np.sqrt(factors) * ~np.isnan(signals.reference).all(axis=0)
     target = bridged(signals.reference) * roots
     one = partial(match, reference=target, window=window, penalty=penalty, open_end=open_end)
-    matches = parallel.each(one, list(signals.values * roots), n_jobs, "Warping")
+    matches = parallel.each(one, [v * roots for v in signals.values], n_jobs, "Warping")
     paths, costs, _ = zip(*matches, strict=True)
     means = [matched_means(*pair, len(target)) for pair in zip(signals.values, paths, strict=True)]
     warped, positions = map(np.array, zip(*means, strict=True))

@@ -27,7 +27,7 @@ class Warping:
     positions
         For each point of the reference, where in the signal it was found.
     signal, reference
-        As given, as plain arrays.
+        As given, as plain arrays; signals of different lengths are padded with NaN.
     distance
         DTW only: the root of the path's cost.
     segment, slack, search
@@ -67,7 +67,7 @@ class Warping:
 
 
 class Signals:
-    """A user's signals as sample x point x channel, and the reference as point x channel."""
+    """A user's signals and their reference, each as point x channel."""
 
     def __init__(self, signal: Any, reference: Any) -> None:
         among = reference is None or isinstance(reference, Integral)
@@ -75,9 +75,10 @@ class Signals:
         self.target_labels = self.labels if among else _labels(reference)
         if self.labels is not None and self.target_labels is not None and not among:
             self.labels = signal = _like(self.labels, self.target_labels)
-        self.given = as_floats(signal, "the signal")
+        self.given, lengths = _padded(signal)
         if among:
-            reference = self._chosen(reference)
+            index = self._chosen(reference)
+            reference = self.given[index][: lengths[index] if lengths else None]
         self.target = as_floats(reference, "the reference")
         self.many = self.given.ndim > self.target.ndim
         each = self.given.shape[self.many :]
@@ -93,13 +94,16 @@ class Signals:
         if min(each[0], len(self.target)) < 2 or not self.given.size:
             raise TrilineaError("the signal and the reference need at least two points each")
         self.reference = self.target.reshape(len(self.target), -1)
-        self.values = self.given.reshape(-1, each[0], self.reference.shape[1])
+        values = self.given.reshape(-1, each[0], self.reference.shape[1])
+        self.values = (
+            [v[:n] for v, n in zip(values, lengths, strict=True)] if lengths else [*values]
+        )
         if np.isnan(self.reference).all():
             raise TrilineaError("the reference has no values")
-        for at in np.flatnonzero(np.isnan(self.values).all(axis=(1, 2)))[:1]:
+        for at in np.flatnonzero(np.isnan(values).all(axis=(1, 2)))[:1]:
             raise TrilineaError(f"signal {at} (counted from 0) has no values; leave it out")
 
-    def _chosen(self, index: Any) -> np.ndarray:
+    def _chosen(self, index: Any) -> int:
         count = len(self.given) if self.given.ndim > 1 else 0
         if not count or not -count <= (index or 0) < count:
             raise TrilineaError(
@@ -108,18 +112,18 @@ class Signals:
         if index is None:  # the signal that correlates best with the others, on average
             units = np.array([_unit(signal) for signal in self.given])
             index = (units @ units.sum(axis=0)).argmax()
-        return self.given[index]
+        return int(index)
 
     def result(
         self, warped: np.ndarray, paths: Sequence[np.ndarray], positions: np.ndarray, **more: Any
     ) -> Warping:
         """A `Warping` in the shape, and with the labels, that the user gave."""
-        each = {
+        each: dict[str, Any] = {
             "warped": warped.reshape(-1, *self.target.shape),
             "path": list(paths),
             "positions": positions,
         } | ({"distance": more.pop("distance")} if "distance" in more else {})
-        fields: dict[str, Any] = {k: v if self.many else v[0] for k, v in each.items()}
+        fields = {k: v if self.many else v[0] for k, v in each.items()}
         if self.labels is not None:
             fields["warped"] = self._labelled(self.labels, fields["warped"])
         return Warping(**fields, signal=self.given, reference=self.target, **more)
@@ -132,6 +136,18 @@ class Signals:
         if own in source.coords and source.sizes[own] == len(self.target):
             coords[axis] = xr.Variable(axis, source[own].values, source[own].attrs)
         return xr.DataArray(warped, coords, labels.dims, labels.name, labels.attrs)
+
+
+def _padded(signal: Any) -> tuple[np.ndarray, list[int]]:
+    """The signal as an array and, for a list of signals of different lengths, those lengths."""
+    if isinstance(signal, list | tuple) and all(hasattr(item, "__len__") for item in signal):
+        lengths = [len(item) for item in signal]
+        if len(set(lengths)) > 1:
+            parts = [as_floats(item, "a signal") for item in signal]
+            tails = [np.full((max(lengths) - len(part), *part.shape[1:]), np.nan) for part in parts]
+            padded = [np.concatenate(pair) for pair in zip(parts, tails, strict=True)]
+            return as_floats(padded, "the signals"), lengths
+    return as_floats(signal, "the signal"), []
 
 
 def _labels(data: Any) -> xr.DataArray | None:

@@ -47,7 +47,7 @@ def learn(
     window: int | None,
     n_jobs: int | None,
 ) -> tuple[np.ndarray, np.ndarray, float]:
-    """The template, weights and penalty, after Kassidas, MacGregor and Taylor (1998).
+    """The template, weights and penalty, by Kassidas's iteration.
 
     Each round aligns all batches, and weights a variable by one over its squared deviation from
     their mean. The penalty on repeating a point is half the usual cost of a matched pair, so that

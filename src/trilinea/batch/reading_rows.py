@@ -36,7 +36,7 @@ HEADINGS = {
     "time": [
         f"(time|elapsed( ?time)?|(batch|process|run) ?time|zeit)( in)?( ?({_UNIT}))?",
         "(time ?stamp|date ?time|date and time|zeitstempel|uhrzeit|time)( utc| local)?",
-        f"t ({_UNIT})|seconds|minutes|hours|date|datum|sample{_NUMBERED}",
+        f"t ({_UNIT})|time ?(index|point|step)|seconds|minutes|hours|date|datum|sample{_NUMBERED}",
     ],
     "date": ["date|datum"],
     "phase": [f"(phase|stage){_NUMBERED}", f"step{_NUMBERED}"],

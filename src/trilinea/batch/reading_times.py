@@ -107,6 +107,8 @@ def _days(date: str, day_first: bool, stated: bool | None) -> float:
         day, month = (first, second) if swap else (second, first)
         century = 2000 if len(year) == 2 else 0
         return datetime.date(century + int(year), int(month), int(day)).toordinal()
+    if match := re.fullmatch(r"(\d+) days?", date):
+        return int(match[1])
     if not _YEAR_FIRST_OR_NAMED.search(date):
         raise ValueError(date)
     return pd.Timestamp(date).toordinal()
