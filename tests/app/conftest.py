@@ -50,10 +50,11 @@ def server(tmp_path_factory):
     """`trilinea app`, as a user starts it."""
     folder = tmp_path_factory.mktemp("served")
     command = [sys.executable, "-m", "trilinea", "app", "--no-browser", "--jobs", "1"]
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
+    command += ["--out", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             link = process.stdout.readline().split()[-1]
-            yield SimpleNamespace(link=link, out=folder / "trilinea-app")
+            yield SimpleNamespace(link=link, out=folder)
         finally:
             process.terminate()
 

@@ -1,5 +1,6 @@
 """Figures as Plotly's dictionaries. They show what is given them, and compute nothing."""
 
+import base64
 import html
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ Figure = dict[str, Any]
 
 _MODE_COLOURS = {"emission": BLUE, "excitation": ORANGE}
 _DIVERGING = [[0, "#2166ac"], [0.5, "#ffffff"], [1, "#b2182b"]]
+_FIT_PANELS = {"Data": [0, 0.29], "Model": [0.31, 0.6], "Residual": [0.71, 1]}
 _MOST_NAMED = 5
 
 
@@ -30,6 +32,12 @@ def _numbers(values: Any) -> list[Any]:
     """JSON has no NaN."""
     array = np.asarray(values, float)
     return np.where(np.isfinite(array), array, None).tolist()  # type: ignore[call-overload]
+
+
+def _packed(matrix: np.ndarray) -> dict[str, str]:
+    """A matrix as bytes, which reach the screen far sooner than nested lists do."""
+    data = base64.b64encode(matrix.astype("<f4").tobytes()).decode()
+    return {"dtype": "f4", "bdata": data, "shape": "{},{}".format(*matrix.shape)}
 
 
 def _figure(traces: list[Any], title: str, across: str, up: str, **layout: Any) -> Figure:
@@ -60,6 +68,12 @@ def _line(x: Any, y: Any, colour: str, width: float = 1.8, **more: Any) -> dict[
     return {"x": _numbers(x), "y": _numbers(y), "mode": "lines", "line": line, **more}
 
 
+def _label(text: str, x: float, y: float, on: str | None = None, **font: Any) -> dict[str, Any]:
+    """Text above a point of the data or, `on` "paper", of the figure."""
+    place = {"xref": on or "x", "yref": on or "y", "xanchor": "center", "yanchor": "bottom"}
+    return {"text": text, "x": x, "y": y, "yshift": 5, "showarrow": False, "font": font, **place}
+
+
 def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool = False) -> Figure:
     """One EEM, with missing cells in grey. As in the report, scatter does not set the colours."""
     known = np.abs(data.values[np.isfinite(data.values)])
@@ -69,7 +83,7 @@ def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool
         "type": "heatmap",
         "x": _numbers(data["excitation"]),
         "y": _numbers(data["emission"]),
-        "z": _numbers(data.transpose("emission", "excitation")),
+        "z": _packed(data.transpose("emission", "excitation").values),
         "zmin": -float(limit) if signed else 0,
         "zmax": float(limit),
         "colorscale": _DIVERGING if signed else "Viridis",
@@ -109,17 +123,27 @@ def cut(corrected: xr.DataArray, excitation: float) -> Figure:
     return _figure([trace], title, axis_title("emission"), corrected.attrs.get("units", ""))
 
 
-def sample_fit(model: Parafac, measured: xr.DataArray, name: str) -> list[Figure]:
-    """A sample's data, model and residual."""
+def sample_fit(model: Parafac, measured: xr.DataArray, name: str) -> Figure:
+    """A sample's data, model and residual, which zoom together."""
     scores = model.factors_[0][model.samples_.index.get_loc(name)]
     modelled = measured.copy(data=model.inverse_transform(scores)[0])
     limit = float(max(measured.max(), modelled.where(measured.notnull()).max()))
     residual = measured.copy(data=measured.values - modelled.values)
-    return [
-        eem(measured, "Data", limit),
-        eem(modelled, "Model", limit),
-        eem(residual, "Residual", signed=True),
+    maps = [eem(measured, "", limit), eem(modelled, "", limit), eem(residual, "", signed=True)]
+    figure = maps[0] | {"data": [one["data"][0] for one in maps]}
+    layout, across = figure["layout"], figure["layout"]["xaxis"]
+    for trace, number, span in zip(
+        figure["data"], ("", "2", "3"), _FIT_PANELS.values(), strict=True
+    ):
+        trace |= {"xaxis": f"x{number}", "showscale": bool(number)}
+        trace["colorbar"]["x"] = span[1] + 0.005
+        layout[f"xaxis{number}"] = across | {"domain": span, "matches": "x" if number else None}
+    layout["margin"] |= {"t": 28, "r": 75}
+    layout["annotations"] = [
+        _label(title, sum(span) / 2, 1, "paper", size=13, weight=600)
+        for title, span in _FIT_PANELS.items()
     ]
+    return figure
 
 
 def influence(model: Parafac, selected: str | None, excluded: Sequence[str]) -> Figure:
@@ -128,24 +152,26 @@ def influence(model: Parafac, selected: str | None, excluded: Sequence[str]) -> 
     table = table[table["status"] != "near-blank"]
     table = table.assign(excess=table["residual"] / table["residual_limit"])
     gone = table.index.isin(excluded)
-    named = table[table["flagged"]].nlargest(_MOST_NAMED, "severity").index
+    named = table[table["flagged"]].nlargest(_MOST_NAMED, "severity")
     points = {
         "x": _numbers(table["leverage"]),
         "y": _numbers(table["excess"]),
-        "mode": "markers+text",
-        "text": [_text(shorten(name)) if name in named else "" for name in table.index],
-        "textposition": "top center",
-        "cliponaxis": False,
+        "mode": "markers",
         "hovertext": [_text(name) for name in table.index],
         "hoverinfo": "text",
         "customdata": table["row"].tolist(),
         "marker": {
             "color": np.where(gone, GREY, np.where(table["flagged"], RED, BLUE)).tolist(),
             "symbol": np.where(gone, "x", "circle").tolist(),
-            "size": np.where(table.index == selected, 14, 9).tolist(),
-            "line": {"color": "black", "width": np.where(table.index == selected, 2, 0).tolist()},
+            "size": 9,
+            "opacity": 0.75,
         },
     }
+    rings = [
+        {"type": "circle", "xanchor": x, "yanchor": y, "x0": -9, "x1": 9, "y0": -9, "y1": 9}
+        | {"xsizemode": "pixel", "ysizemode": "pixel", "line": {"color": "black", "width": 2}}
+        for x, y in table.loc[table.index == selected, ["leverage", "excess"]].values.tolist()
+    ]
     dotted = {"type": "line", "line": {"color": GREY, "dash": "dot", "width": 1}}
     limits = [{"xref": "paper", "x0": 0, "x1": 1, "y0": 1, "y1": 1, **dotted}]
     if (most := float(model.limits_.leverage)) < 1:
@@ -156,7 +182,12 @@ def influence(model: Parafac, selected: str | None, excluded: Sequence[str]) -> 
         f"{model.n_components} components: click a sample",
         "Leverage",
         "Residual / its limit",
-        shapes=limits,
+        shapes=limits + rings,
+        annotations=[
+            _label(_text(shorten(name)), *_numbers([row["leverage"], row["excess"]]))
+            | {"yshift": 9}
+            for name, row in named.iterrows()
+        ],
         xaxis={"range": _numbers([0, 1.12 * right])},
         yaxis={"range": _numbers([0, 1.12 * max(table["excess"].max(), 1)])},
     )
@@ -176,10 +207,8 @@ def rank_spectra(model: Parafac) -> Figure:
     layout["xaxis2"] = layout["xaxis"] | {"anchor": "y2"}
     layout["yaxis2"] = {"domain": [0, 0.42], "visible": False}
     layout["margin"] = {"l": 8, "r": 8, "t": 4, "b": 20}
-    corner = {"xref": "paper", "yref": "paper", "x": 1, "yanchor": "top", "showarrow": False}
     layout["annotations"] = [
-        {"text": text, "y": y, "font": {"color": GREY}, **corner}
-        for text, y in [("Em", 1), ("Ex", 0.42)]
+        _label(text, 0.93, y, "paper", color=GREY) for text, y in [("Em", 0.86), ("Ex", 0.3)]
     ]
     figure["config"]["staticPlot"] = True
     return figure
@@ -193,7 +222,7 @@ def contours(model: Parafac, index: int, title: str) -> Figure:
         "type": "contour",
         "x": _numbers(excitation["excitation"]),
         "y": _numbers(emission["emission"]),
-        "z": _numbers((surface / (np.abs(surface).max() or 1)).round(3)),
+        "z": _packed(surface / (np.abs(surface).max() or 1)),
         "contours": {"start": 0.1, "end": 0.9, "size": 0.1},
         "colorscale": [[0, "#ffffff"], [1, "#08519c"]],
         "line": {"width": 0.4, "color": "#12355b"},

@@ -38,7 +38,7 @@ class Project:
     Attributes
     ----------
     path : the recipe: the user's own if it can be written to, and otherwise one in `home`.
-    home : the app's folder for this study. Nothing new is ever put among the raw files.
+    home : the app's folder for this study. Nothing new is put among the raw files.
     """
 
     def __init__(self, path: Path, home: Path) -> None:
@@ -57,9 +57,7 @@ class Project:
             source = own.parent
             if (source / _MARK).is_file():
                 return cls(own, source)
-        if out is None:
-            out = (Path.home() if Path.cwd().is_relative_to(source) else Path.cwd()) / _HOME
-        home = _home(out.resolve(), source.name if source.is_dir() else source.stem, str(source))
+        home = _home(out, source.name if source.is_dir() else source.stem, str(source))
         project = cls(home / RECIPE_NAME, home)
         if has_recipe and not project.path.exists() and _may_edit(own):
             project.path = own
@@ -72,7 +70,7 @@ class Project:
     @classmethod
     def demo(cls, name: str, out: Path | None) -> Self:
         """The same for simulated files, which are written the first time."""
-        home = _home((out or Path(_HOME)).resolve(), f"demo-{name}", f"the demo {name}")
+        home = _home(out, f"demo-{name}", f"the demo {name}")
         project, raw = cls(home / RECIPE_NAME, home), home / "raw"
         if not project.path.exists():
             raw.mkdir(exist_ok=True)
@@ -156,8 +154,10 @@ def _may_edit(recipe: Path) -> bool:
     return writable and Path(recipe.name) not in earlier_files(recipe.parent)
 
 
-def _home(root: Path, name: str, origin: str) -> Path:
+def _home(out: Path | None, name: str, origin: str) -> Path:
     """The folder that was made for `origin`, or a new one."""
+    # Not the current folder, which may hold raw files, and differs from one day to the next.
+    root = (out or Path.home() / _HOME).resolve()
     for number in itertools.count(1):
         home = root / (f"{name or 'study'}-{number}" if number > 1 else name or "study")
         if not home.exists():

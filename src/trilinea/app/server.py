@@ -36,7 +36,7 @@ def serve(folder: Path | None, *, out: Path | None, port: int, browser: bool, n_
     Parameters
     ----------
     folder : a folder of raw files, a recipe, or a study in one file; None to choose on the page.
-    out : where each study gets a folder for its recipe and results.
+    out : where each study gets a folder for its recipe and results; None is ~/trilinea-app.
     port : 0 is any free one.
     browser : whether to open the link, besides printing it.
     n_jobs : threads for the fits; -1 is one per core.

@@ -7,6 +7,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import AoT, Array
 
+from trilinea.settings import listed
 from trilinea.workflows.recipe_file import document, toml_value
 
 
@@ -24,7 +25,7 @@ def items_of(text: str, path: Path, dotted: str) -> list[Any]:
     value: Any = document(text, path).unwrap()
     for key in dotted.split("."):
         value = value.get(_as_typed(value, key), {})
-    return value if isinstance(value, list) else [value] if value != {} else []
+    return [] if value == {} else listed(value)
 
 
 def _as_typed(table: Mapping[str, Any], key: str) -> str:
@@ -73,7 +74,7 @@ def _replace_items(old: Any, new: list[Any]) -> None:
             old[position] = _item(new[position])
             position += 1
     for item in new[len(old) :]:
-        old.append(item if isinstance(old, AoT) else _item(item))
+        old.append(tomlkit.item(item).add(tomlkit.nl()) if isinstance(old, AoT) else _item(item))
 
 
 def _item(value: Any) -> Any:

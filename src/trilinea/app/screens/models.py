@@ -215,12 +215,12 @@ def _outliers(view: View) -> None:
                     ui.space()
                     samples.exclude_controls(inner, worst_first, move_on=False)
                 inner.part(shown, _standing, "across level tight wrap")
-                with across("fill tight fit"):
+                with across("fill"):
                     inner.plots(
                         shown,
-                        lambda fitted, name: figures.sample_fit(
-                            fitted.model, fitted.eems.sel(sample=name), name
-                        ),
+                        lambda fitted, name: [
+                            figures.sample_fit(fitted.model, fitted.eems.sel(sample=name), name)
+                        ],
                     )
 
     def worst_first() -> list[str]:

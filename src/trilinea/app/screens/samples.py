@@ -66,7 +66,7 @@ def pager(view: View, listed: Callable[[], list[str]]) -> None:
     def build(inner: View, among: list[str]) -> None:
         def arrow(icon: str, name: str, by: int) -> None:
             button = ui.button(icon=icon, on_click=partial(step, by))
-            button.props(f"flat round dense aria-label='{name} sample'")
+            button.props(f"flat round dense :ripple=false aria-label='{name} sample'")
 
         arrow("chevron_left", "Previous", -1)
         choice = ui.select(among, label="Sample", with_input=True)

@@ -11,6 +11,7 @@ from trilinea.settings import Names, Settings, setting
 from trilinea.studies.settings import StudySettings
 from trilinea.validation.designs import SplitSettings
 from trilinea.validation.resampling import MAX_RESAMPLES, MIN_RESAMPLES
+from trilinea.workflows.report_settings import ReportSettings
 
 ConstraintName = Literal["nonnegative", "unimodal", "smooth", "none"]
 Rank = Annotated[int, Field(ge=1, le=MAX_COMPONENTS)]
@@ -96,12 +97,9 @@ class Validation(SplitSettings):
         return self.model_dump(include=set(SplitSettings.model_fields))
 
 
-class Output(Settings):
+class Output(ReportSettings):
     """The report and the other files."""
 
-    title: str | None = setting(
-        None, "The report's title. Default: the folder's name.", "Spring survey"
-    )
     group_by: Names | None = setting(
         None,
         "Metadata columns to plot Fmax against. Default: the first that forms a few groups.",
@@ -111,9 +109,6 @@ class Output(Settings):
         [],
         "Columns of known concentrations, empty for unknowns; each gets a calibration.",
         ["tryptophan"],
-    )
-    figures: Literal["pdf", "svg", "png"] | None = setting(
-        None, 'Also write each figure for print, as "pdf", "svg" or "png".', "pdf"
     )
     corrected_csv: bool = setting(False, "Also write each corrected EEM as a CSV file.")
 
