@@ -64,12 +64,17 @@ def _filter(
     for at in range(0, count, _BLOCK):
         a = b = c = d = spread(0.0)  # four sums at once hide each one's latency
         for channel in range(len(signal)):
-            for tap in range(length + 1):
-                weight, place = spread(taps[channel, tap]), start + at + tap
-                a = a + weight * load(signal, (channel, place))
-                b = b + weight * load(signal, (channel, place + WIDTH))
-                c = c + weight * load(signal, (channel, place + 2 * WIDTH))
-                d = d + weight * load(signal, (channel, place + 3 * WIDTH))
+            # Taps that lie a lane's width apart share three of their four loads.
+            for first in range(min(WIDTH, length + 1)):
+                place = start + at + first
+                p, q = load(signal, (channel, place)), load(signal, (channel, place + WIDTH))
+                r = load(signal, (channel, place + 2 * WIDTH))
+                tap = first
+                while tap <= length:
+                    s = load(signal, (channel, start + at + tap + 3 * WIDTH))
+                    weight = spread(taps[channel, tap])
+                    a, b, c, d = a + weight * p, b + weight * q, c + weight * r, d + weight * s
+                    p, q, r, tap = q, r, s, tap + WIDTH
         store(products, (at,), a)
         store(products, (at + WIDTH,), b)
         store(products, (at + 2 * WIDTH,), c)
