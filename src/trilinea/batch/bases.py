@@ -1,6 +1,5 @@
 """From a choice of model to a projection. Every batch-wise model comes down to a basis."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,9 @@ from sklearn.base import clone
 
 from trilinea.batch.grey import GreyModel
 from trilinea.batch.projection import Projection, Scaling, carried_forward
-from trilinea.errors import TrilineaError, TrilineaWarning
+from trilinea.errors import TrilineaError
 from trilinea.models import Parafac
+from trilinea.models.samples import Samples
 from trilinea.multiway import Tucker
 from trilinea.multiway.linear import principal_axes, upward
 
@@ -37,7 +37,7 @@ def fit_projection(
     scaling = Scaling.of(batches.values, "trajectory" if wold and scale != "none" else scale)
     scaled = carried_forward(scaling.apply(batches.values))
     scaled[:, np.isnan(scaling.mean)] = 0
-    if not scaled.any():
+    if np.vdot(scaled, scaled) < 1e-12 * scaled.size:
         raise TrilineaError("the reference batches are all the same, so there is nothing to model")
     if wold:
         return Projection.of(scaling, scaled, _variable_basis(scaling, scaled, rank), False), None
@@ -85,10 +85,9 @@ def _fit(model: Any, rank: int, data: xr.DataArray, start: Any) -> Any:
         estimator = clone(model)
     if start is not None and "init" in estimator.get_params():
         estimator.set_params(init=start, n_starts=1)
-    with warnings.catch_warnings():
-        if start is not None or isinstance(model, str):
-            warnings.simplefilter("ignore", TrilineaWarning)
-        return estimator.fit(data)
+    if model == "parafac":  # without the warnings about components, which do not touch their span
+        return estimator.fit_samples(Samples.of(data))
+    return estimator.fit(data)
 
 
 def _basis_of(fitted: Any, rank: int) -> ndarray:

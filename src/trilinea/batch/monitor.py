@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from trilinea.alignment import Aligner, as_batches
+from trilinea.alignment.batches import on_clock
 from trilinea.batch import bases
 from trilinea.batch.grey import GreyModel
 from trilinea.batch.outcomes import DURATION, Outcomes
@@ -108,7 +109,8 @@ class BatchMonitor(BaseEstimator):
 
         self.outcomes_ = self.prediction_error_ = None
         if timed or y is not None:
-            self.outcomes_ = Outcomes.of(running, self.running_.projection, y, blocks or {}, timed)
+            projection, scores = self.running_.projection, self.reference_replay_["scores"].values
+            self.outcomes_ = Outcomes.of(running, projection, scores, y, blocks or {}, timed)
             self.prediction_error_ = self.outcomes_.errors(times)
         elif blocks:
             raise TrilineaError("blocks serve to predict, so give the end quality too")
@@ -121,8 +123,9 @@ class BatchMonitor(BaseEstimator):
         -------
         pandas.DataFrame
             By batch: `d` and `spe` of all its samples, with their 95 and 99 % limits; the scores
-            `t1`, `t2`, ...; its `progress` from 0 to 1; its `duration`, and whether that is outside
-            the usual 95 %; the verdict `alarm`, with the batch's own time `alarm_at` and the
+            `t1`, `t2`, ...; its `progress` from 0 to 1, and the `unused_rows` after the last
+            aligned point; its `duration`, and whether that is outside the usual 95 %; the verdict
+            `alarm`, with the batch's own time `alarm_at` and the
             statistic `alarm_by`; and `severity`, the highest ratio to an action limit.
         """
         return summarise(self.replay(X, running))
@@ -240,13 +243,12 @@ class BatchMonitor(BaseEstimator):
         masks = folds(len(plain)) if fitted is None else folds(len(plain), _ITERATIVE_FOLDS)
         held_out = left_out(
             plain.values,
+            projection,
             lambda keep: bases.fit_projection(*choice, plain[keep], fitted)[0],
             masks,
             self.n_jobs,
         )
         scheme = Scheme(projection, charts_for(held_out, projection, self.run, false_alarm))
-        # The refits' scores have axes of their own.
-        held_out["scores"] = projection.statistics(plain.values)["scores"]
         self.model_, self.explained_ = fitted, projection.explained
         return scheme, charted(held_out, aligned, scheme, self.durations_, running)
 
@@ -258,17 +260,14 @@ class BatchMonitor(BaseEstimator):
 
     def _aligned(self, batches: xr.DataArray, running: bool) -> xr.DataArray:
         """With the coordinate `known`: the batch's own time when each point could be judged."""
-        aligner, rows = self.aligner_, batches.sizes["time"]
-        if (batches["elapsed"].attrs["units"] == "sample") != (aligner.time_units_ == "sample"):
-            if not self.fixed_duration_ or rows > len(aligner.time_):
-                raise TrilineaError(
-                    "give times for both the reference and these batches, or neither"
-                )
-            clock = "time", aligner.time_[:rows], {"units": aligner.time_units_}
-            batches = as_batches(batches.reset_coords(drop=True).assign_coords(time=clock))
+        aligner = self.aligner_
+        batches = on_clock(batches, aligner.time_units_, aligner.interval_)
         aligned = aligner.transform(batches, running)
+        if not self.fixed_duration_:
+            aligned["time"].attrs["long_name"] = "aligned time"
         known, settled = aligned["elapsed"].values, aligned["known_at"].values
         if running:
             arrived = np.take_along_axis(batches["elapsed"].values, settled, 1)
             known = np.where(settled < 0, np.nan, arrived)
-        return aligned.assign_coords(known=(CUBE, known))
+        unused = batches["length"].values - 1 - settled.max(axis=1)
+        return aligned.assign_coords(known=(CUBE, known), unused_rows=("batch", unused))

@@ -30,17 +30,21 @@ class Outcomes:
         cls,
         aligned: xr.DataArray,
         projection: Projection,
+        scores: ndarray,
         quality: Any,
         blocks: Mapping[str, Any],
         timed: bool,
     ) -> Self:
-        """From reference batches that were aligned as they ran. `timed` adds their duration."""
+        """From reference batches that were aligned as they ran. `timed` adds their duration.
+
+        `scores` are from when each was left out, as a fit's own early scores know how it ended.
+        """
         names, rank = aligned.indexes["batch"], len(projection.basis)
         targets = {} if quality is None else _targets(quality, names, rank + len(blocks) + 9)
         if timed:
             targets[DURATION] = np.log(aligned["duration"].values.clip(aligned["time"].values[1]))
         unfitted = cls({}, [Block.of(str(name), given, names) for name, given in blocks.items()])
-        evidence = unfitted._evidence(aligned, projection, blocks)
+        evidence = unfitted._evidence(aligned, projection, scores, blocks)
         forecasts = {name: Forecast.of(evidence, y, rank) for name, y in targets.items()}
         return cls(forecasts, unfitted.blocks)
 
@@ -50,7 +54,8 @@ class Outcomes:
         """See `BatchMonitor.forecast`."""
         if not 0 < level < 1:
             raise TrilineaError(f"level must be a share between 0 and 1, got {level!r}")
-        evidence, elapsed = self._evidence(aligned, projection, blocks), aligned["elapsed"]
+        scores = projection.statistics(aligned.values)["scores"]
+        evidence, elapsed = self._evidence(aligned, projection, scores, blocks), aligned["elapsed"]
         found = []
         for name, forecast in self.forecasts.items():
             values = latest(forecast.predict(evidence, level))
@@ -74,7 +79,11 @@ class Outcomes:
         return pd.DataFrame(columns, pd.Index(times, name="time"))
 
     def _evidence(
-        self, aligned: xr.DataArray, projection: Projection, blocks: Mapping[str, Any]
+        self,
+        aligned: xr.DataArray,
+        projection: Projection,
+        scores: ndarray,
+        blocks: Mapping[str, Any],
     ) -> Evidence:
         given, needed = {str(name): block for name, block in blocks.items()}, self.blocks
         if set(given) != {block.name for block in needed}:
@@ -82,11 +91,10 @@ class Outcomes:
                 f"the predictions need the blocks [{listing(block.name for block in needed)}], "
                 f"got [{listing(given)}]"
             )
-        scores = carried_forward(projection.statistics(aligned.values)["scores"])
         clock = aligned["elapsed"].values / aligned["time"].values[-1]
         return Evidence(
             carried_forward(projection.scaling.apply(aligned.values)),
-            np.dstack([scores, clock]),
+            np.dstack([carried_forward(scores), clock]),
             [block.rows(given[block.name], aligned.indexes["batch"]) for block in needed],
         )
 

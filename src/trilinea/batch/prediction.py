@@ -1,8 +1,8 @@
 """A batch's outcome, predicted at every time from what is known by then.
 
-PLS turns the trajectories, and each further block, into one prediction of the outcome. At each
-time a small regression then weighs these, the monitor's scores and the clock. It is fitted to the
-PLS predictions of batches that were left out, so a block that only overfits gets no weight.
+Multiblock PLS gives each block's part of a prediction; that of the trajectories is summed up to the
+present. At each time a small regression weighs these parts, the monitor's scores and the clock. It
+is fitted to the parts of batches that were left out, so a block that only overfits gets no weight.
 """
 
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from scipy import special
 
 from trilinea.batch.projection import by_time, carried_forward, products, whitening
 from trilinea.batch.scheme import folds, gathered
-from trilinea.multiway.covariance import extract
+from trilinea.multiway.covariance import extract, spans
 
 # The degrees of freedom that a time's regression must have left.
 _SPARE = 4
@@ -56,7 +56,7 @@ class Forecast:
 
     @classmethod
     def of(cls, evidence: Evidence, outcome: ndarray, rank: int) -> Self:
-        """Fit to the batches whose outcome is known, with `rank` PLS components in each block."""
+        """Fit to batches whose outcome is known. Each further block adds a component to `rank`."""
         known = np.isfinite(outcome)
         centre, scale = outcome[known].mean(), outcome[known].std()
         y, evidence = (outcome[known] - centre) / scale, _only(evidence, known)
@@ -100,13 +100,16 @@ def _only(evidence: Evidence, rows: ndarray) -> Evidence:
 
 def _pls(evidence: Evidence, y: ndarray, rank: int) -> tuple[list[ndarray], list[ndarray]]:
     """Each block's coefficients, and the means that they are for."""
-    weights, means = [], []
-    for block in (evidence.scaled, *evidence.blocks):
-        means.append(block.mean(axis=0))
-        rows = (block - means[-1]).reshape(len(y), -1)
-        found = extract(rows, (y - y.mean())[:, None], [rows.shape[1:]], min(rank, rows.shape[1]))
-        weights.append((found.y_loadings.T @ found.rotations).reshape(block.shape[1:]))
-    return weights, means
+    blocks = [evidence.scaled, *evidence.blocks]
+    means = [block.mean(axis=0) for block in blocks]
+    parts = [(block - mean).reshape(len(y), -1) for block, mean in zip(blocks, means, strict=True)]
+    # Each block gets the same sum of squares, or the trajectories would drown a few conditions.
+    sizes = [np.linalg.norm(part) or 1 for part in parts]
+    rows = np.hstack([part / size for part, size in zip(parts, sizes, strict=True)])
+    found = extract(rows, (y - y.mean())[:, None], [rows.shape[1:]], rank + len(evidence.blocks))
+    coefficients = found.y_loadings[:, 0] @ found.rotations
+    places = zip(spans([mean.shape for mean in means]), means, sizes, strict=True)
+    return [coefficients[span].reshape(mean.shape) / size for span, mean, size in places], means
 
 
 def _features(evidence: Evidence, weights: list[ndarray], means: list | None = None) -> ndarray:

@@ -1,5 +1,6 @@
 """A model of aligned batches, with limits from batches that were left out of it."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from numpy import ndarray
 from trilinea import parallel
 from trilinea.batch.projection import Projection
 from trilinea.diagnostics.control_charts import Chart
-from trilinea.errors import TrilineaError
+from trilinea.errors import TrilineaError, TrilineaWarning
 
 STATISTICS = {"d": "D", "spe": "SPE", "total_d": "mean D so far", "total_spe": "SPE so far"}
 
@@ -49,15 +50,26 @@ class Scheme:
 
 def left_out(
     values: ndarray,
+    projection: Projection,
     refit: Callable[[ndarray], Projection],
     masks: list[ndarray],
     n_jobs: int | None,
 ) -> dict[str, ndarray]:
-    """Each batch's statistics under a model that `refit` made anew, scaling and all, without it."""
-    parts = parallel.each(
-        lambda out: refit(~out).statistics(values[out]), masks, n_jobs, "Leaving batches out"
-    )
-    return {name: gathered([part[name] for part in parts], masks) for name in STATISTICS}
+    """Each batch's statistics under a model that `refit` made anew, scaling and all, without it.
+
+    Its scores are turned to the axes of `projection`.
+    """
+
+    def judge(out: ndarray) -> dict[str, ndarray]:
+        own = refit(~out)
+        found = own.statistics(values[out])
+        turn = np.tensordot(own.basis, projection.basis, ((1, 2), (1, 2)))
+        return found | {"scores": found["scores"] @ turn / (1 if own.whole else values.shape[1])}
+
+    # The fit to all batches has said whatever there is to warn of.
+    with warnings.catch_warnings(action="ignore", category=TrilineaWarning):
+        parts = parallel.each(judge, masks, n_jobs, "Leaving batches out")
+    return {name: gathered([part[name] for part in parts], masks) for name in parts[0]}
 
 
 def charts_for(

@@ -10,9 +10,10 @@ from numpy import ndarray
 from scipy import special
 
 from trilinea.batch.scheme import STATISTICS, Scheme
-from trilinea.diagnostics.control_charts import not_gross
 
 CUBE = ("batch", "time")
+# In median offsets: a duration this far out does not count towards the limits.
+_GROSS = 7
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ class Durations:
     def of(cls, durations: ndarray, step: float, false_alarm: float | None) -> Self:
         """By a log-normal law. None is known better than `step`, the time between samples."""
         logs = np.log(np.maximum(durations, step))
-        logs = logs[not_gross(1 + np.abs(logs - np.median(logs))[:, None])[:, 0]]
+        offsets = np.abs(logs - np.median(logs))
+        logs = logs[offsets <= _GROSS * max(np.median(offsets), step / np.median(durations))]
         centre, count = logs.mean(), len(logs)
         spread = max(logs.std(ddof=1), 0.5 * step / np.exp(centre)) * np.sqrt(1 + 1 / count)
 
@@ -94,6 +96,7 @@ def summarise(replay: xr.Dataset) -> pd.DataFrame:
         when, worst = np.where(earlier, np.minimum(lasted, longest), when), np.maximum(worst, ratio)
     columns |= {
         "progress": np.where(measured.any(axis=1), (last + 1) / times, 0),
+        "unused_rows": replay["unused_rows"].values,
         "duration": lasted,
         "unusual_duration": unusual,
         "severity": worst,

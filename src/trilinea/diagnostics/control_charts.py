@@ -16,7 +16,6 @@ LEVELS = (0.95, 0.99)
 # In robust standard deviations. A value this far out would widen the limit until it passed itself.
 _GROSS = 5.0
 _POOLED_TIMES = 5
-_MOST_SURPRISE = 600.0  # beyond it, a probability underflows
 
 
 @dataclass(frozen=True)
@@ -33,22 +32,26 @@ class Chart:
 
     @classmethod
     def of_squares(cls, held_out: ndarray, run: int, false_alarm: float, least: float) -> Self:
-        """For a sum of squares: g chi2(h), with g = v / 2m and h = 2 m^2 / v (Box 1954).
+        """For a sum of squares: g chi2(h), with g = v / 2m and h = 2 m^2 / v.
 
         The mean m and variance v leave out gross values, and the limits are widened as Student's t
-        widens a normal one, as both are estimates. A mean under `least` is rounding error.
+        widens a normal one, as both are estimates. A few large terms on a floor of noise are more
+        skewed than that law; h then comes from the skewness, and the law is shifted to keep m and
+        v. A mean under `least` is rounding error.
         """
-        usual = not_gross(np.cbrt(held_out))
+        usual = _not_gross(np.cbrt(held_out))
         values = np.where(usual, held_out, 0)
         count, total, squares = usual.sum(axis=0), values.sum(axis=0), (values**2).sum(axis=0)
-        scale, shape = _gamma_law(count, total, squares, least)
+        mean, spread = _moments(count, total, squares, least)
+        cubes = np.sum(((values - mean) / spread) ** 3, axis=0, where=usual & (mean > least))
+        skewness = _pooled(cubes * count / np.maximum((count - 1) * (count - 2), 1))
+        shape = 4 / np.maximum(2 * spread / mean, skewness) ** 2
         widened = special.stdtrit(np.maximum(count - 1, 2), np.c_[list(LEVELS)])
         chances = special.ndtr(-widened * np.sqrt(1 + 1 / np.maximum(count, 1)))
+        limits = mean + spread * (special.gammainccinv(shape, chances) - shape) / np.sqrt(shape)
         # Each batch is judged by the others alone, as a new one will be.
-        others = _gamma_law(count - usual, total - values, squares - values**2, least)
-        chance = _run_chance(held_out, *others, run, false_alarm)
-        limits = scale * special.gammainccinv(shape, chances)
-        return cls(limits, scale * special.gammainccinv(shape, chance), run)
+        others = _moments(count - usual, total - values, squares - values**2, least)
+        return cls(limits, mean + spread * _reach(held_out, *others, run, false_alarm), run)
 
     @classmethod
     def of_distances(
@@ -66,8 +69,9 @@ class Chart:
         seen = np.maximum(np.isfinite(held_out).sum(axis=0), 1)
         mean = np.nansum(np.minimum(held_out, limits[-1]), axis=0) / seen
         level = np.maximum(mean / (factor * spare / (spare - 2)), 1e-3)
-        chance = _run_chance(held_out, 2 * level, ranks / 2, run, false_alarm)
-        return cls(level * limits, 2 * level * special.gammainccinv(ranks / 2, chance), run)
+        mean, spread = level * ranks, level * np.sqrt(2 * ranks)
+        action = mean + spread * _reach(held_out, mean, spread, run, false_alarm)
+        return cls(level * limits, action, run)
 
     def severity(self, values: ndarray) -> ndarray:
         """At each time, the lowest ratio to the action limit in the run that ends there."""
@@ -99,44 +103,40 @@ def tail_quantile(peaks: ndarray, chance: float) -> float:
     return float(peaks[top] + excess.sum() * ((share / chance) ** (1 / top) - 1))
 
 
-def _run_chance(
-    held_out: ndarray, scale: ndarray, shape: ndarray, run: int, false_alarm: float
-) -> float:
-    """The pointwise chance at which a run is as rare as `false_alarm`.
+def _reach(held_out: ndarray, mean: ndarray, spread: ndarray, run: int, chance: float) -> float:
+    """How many standard deviations above the mean a run stays with this chance.
 
-    The surprise -log(p) has an exponential tail at one time, and so has its peak over many.
+    A sum of squares has an exponential tail whatever its terms' sizes, and so has its peak.
     """
-    chances = np.maximum(special.gammaincc(shape, held_out / scale), np.exp(-_MOST_SURPRISE))
-    peaks = sustained(-np.log(chances), run).max(axis=1)
+    peaks = sustained((held_out - mean) / spread, run).max(axis=1)
     # With no variation at all, no peak says where the limit is.
-    return float(np.exp(-np.clip(tail_quantile(peaks, false_alarm), 1, _MOST_SURPRISE)))
+    return max(tail_quantile(peaks, chance), 1.0)
 
 
-def not_gross(roots: ndarray) -> ndarray:
-    """Which of these positive, near-normal values lie within reach of the rest at their time."""
-    centre = _median(roots)
-    spread = _median(np.abs(roots - centre)) / special.ndtri(0.75)
-    relative = _pooled(np.divide(spread, centre, np.zeros_like(centre), where=centre > 0))
-    return roots <= centre * (1 + _GROSS * relative)
+def _not_gross(roots: ndarray) -> ndarray:
+    """Which of these positive values are not far above the rest at their time.
+
+    The spread is that of the upper side, so that a tail that is merely long is kept.
+    """
+    count, ordered = np.isfinite(roots).sum(axis=0), np.sort(roots, axis=0)
+    places = np.rint(np.c_[[0.5, 0.75]] * (count - 1)).astype(int)
+    centre, quartile = np.nan_to_num(np.take_along_axis(ordered, places, 0))
+    spread = (quartile - centre) / special.ndtri(0.75)
+    relative = np.divide(spread, centre, np.zeros_like(centre), where=centre > 0)
+    # One time's quartile is too uncertain to cast a value out by.
+    return roots <= centre * (1 + _GROSS * np.maximum(relative, _pooled(relative)))
 
 
-def _median(values: ndarray) -> ndarray:
-    """Over batches, with no warning at a time that nobody measured."""
-    count, ordered = np.isfinite(values).sum(axis=0), np.sort(values, axis=0)
-    middle = np.take_along_axis(ordered, np.array([(count - 1) // 2, count // 2]), 0)
-    return np.nan_to_num(middle.mean(axis=0))
-
-
-def _gamma_law(
+def _moments(
     count: ndarray, total: ndarray, squares: ndarray, least: float
 ) -> tuple[ndarray, ndarray]:
-    """Scale 2g and shape h / 2. The shape changes slowly, so neighbouring times share theirs."""
+    """Mean and standard deviation. Their ratio changes slowly, so neighbouring times share it."""
     mean = np.maximum(total / np.maximum(count, 1), least)
     variance = (squares - total**2 / np.maximum(count, 1)) / np.maximum(count - 1, 1)
     relative = np.where((mean > least) & (count > 2), variance / mean**2, 2)
-    shape = 1 / np.maximum(_pooled(relative), 1e-9)
-    return np.where(count > 2, mean / shape, np.nan), shape
+    mean = np.where(count > 2, mean, np.nan)
+    return mean, mean * np.sqrt(np.maximum(_pooled(relative), 1e-9))
 
 
 def _pooled(values: ndarray) -> ndarray:
-    return ndimage.uniform_filter1d(values, _POOLED_TIMES, axis=-1)
+    return ndimage.uniform_filter1d(np.nan_to_num(values), _POOLED_TIMES, axis=-1)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogFormatter, MaxNLocator
 
+from trilinea.alignment.batches import position
 from trilinea.plots.style import (
     BLUE,
     GREY,
@@ -24,15 +25,23 @@ _TITLES = {"d": "D", "spe": "SPE", "total_spe": "SPE so far", "total_d": "Mean D
 _LIMITS = {
     "95": {"color": GREY, "linestyle": ":", "label": "95 %"},
     "99": {"color": GREY, "linestyle": "--", "label": "99 %"},
-    "action": {"color": RED, "linestyle": "-", "label": "Action"},
+    "action": {"color": "black", "linestyle": "-", "label": "Action"},
 }
 _MOST_NAMED = 8
 _MOST_BARS = 15
 
 
+class _PlainMinor(LogFormatter):
+    """Labels the ticks that matplotlib would, but as 0.6 and not as 6e-01."""
+
+    def __call__(self, x: float, pos: Any = None) -> str:
+        return super().__call__(x, pos) and f"{x:g}"
+
+
 def _label(axis: xr.DataArray) -> str:
     unit = axis.attrs.get("units")
-    return f"{str(axis.name).capitalize()} ({unit})" if unit else axis_title(axis.name)
+    name = axis.attrs.get("long_name", "time" if axis.name == "elapsed" else axis.name)
+    return f"{str(name).capitalize()} ({unit})" if unit else axis_title(name)
 
 
 def _legend(axis: Any, **where: Any) -> None:
@@ -46,6 +55,12 @@ def _name(axis: Any, names: Any, x: Any, y: Any, order: Any) -> None:
         axis.annotate(shorten(names[at], 14), (x[at], y[at]), **place, **verbatim())
 
 
+def _logarithmic(axis: Any, title: str) -> None:
+    axis.set(yscale="log", ylabel=title)
+    axis.yaxis.set_major_formatter("{x:g}")
+    axis.yaxis.set_minor_formatter(_PlainMinor(minor_thresholds=(1.5, 0.4)))
+
+
 def _points(axis: Any, x: Any, y: Any, alarms: np.ndarray) -> None:
     axis.plot(x[~alarms], y[~alarms], "o", color=BLUE, markersize=3.5)
     axis.plot(x[alarms], y[alarms], "x", color=RED, markersize=5)
@@ -53,7 +68,7 @@ def _points(axis: Any, x: Any, y: Any, alarms: np.ndarray) -> None:
 
 def off_line(table: pd.DataFrame, ax: Any = None) -> np.ndarray:
     """D and SPE of whole batches, from `check`. Two panels; a cross marks an alarm."""
-    axes, order = panels(ax, 2, 1), np.arange(1, len(table) + 1)
+    axes, order = panels(ax, 2), np.arange(1, len(table) + 1)
     alarms = table["alarm"].to_numpy(bool)
     for axis, name in zip(axes, ("d", "spe"), strict=True):
         values, limit = table[name].to_numpy(), table[f"{name}_99"].to_numpy()
@@ -63,7 +78,8 @@ def off_line(table: pd.DataFrame, ax: Any = None) -> np.ndarray:
             axis.stairs(heights, edges, baseline=None, linewidth=0.8, **_LIMITS[level])
         worst = np.argsort(-values / limit)
         _name(axis, table.index, order, values, worst[(alarms | (values > limit))[worst]])
-        axis.set(yscale="log", ylabel=_TITLES[name], xlabel="Batch, in order")
+        _logarithmic(axis, _TITLES[name])
+        axis.set_xlabel("Batch, in order")
         axis.margins(y=0.12)
         axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _legend(axes[0], ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
@@ -79,9 +95,11 @@ def on_line(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> np.
     names, times = replay["batch"].values, replay["time"].values
     if highlight is None:
         highlight = names if len(names) < 4 else names[replay["alarm"].any("time")]
-    chosen = np.flatnonzero(np.isin(names, highlight))[: len(PALETTE) - 1]
-    colours = [colour for colour in PALETTE if colour != RED]
+    wanted = pd.unique(np.atleast_1d(highlight))[: len(PALETTE)]
+    chosen = np.array([position(names, name, "batch") for name in wanted], int)
     axes = panels(ax, 3, 1)
+    if ax is None:
+        axes[0].figure.set_size_inches(7.5, 5.5)
     for axis, name in zip(axes, ("d", "spe", "total_spe"), strict=True):
         values = replay[name].transpose("batch", "time").values
         limits = replay[f"{name}_limit"]
@@ -94,15 +112,13 @@ def on_line(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> np.
         axis.plot(times, others.T, color=GREY, linewidth=0.4, alpha=0.25)
         for level, style in _LIMITS.items():
             axis.plot(times, limits.sel(limit=level), linewidth=0.8, **style)
-        for at, colour in zip(chosen, colours, strict=False):
+        for at, colour in zip(chosen, PALETTE, strict=False):
             seen = np.isfinite(values[at])
-            axis.plot(
-                times[seen], values[at, seen], color=colour, label=f"Batch {shorten(names[at])}"
-            )
-        axis.set(yscale="log", ylabel=title)
+            axis.plot(times[seen], values[at, seen], color=colour, label=shorten(names[at]))
+        _logarithmic(axis, title)
         axis.set_ylim(bottom=max(axis.get_ylim()[0], float(limits.sel(limit="95").median()) / 100))
     axes[-1].set_xlabel(_label(replay["time"]), **verbatim())
-    _legend(axes[0], ncols=5, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    _legend(axes[0], ncols=9, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
     return axes
 
 
@@ -110,16 +126,22 @@ def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") 
     """What makes up a batch's "spe" or "d", from `contributions`. Three panels.
 
     A map by time and variable, its sums by variable, and its sums by time. For spectra, the middle
-    panel shows the mean difference from the reference batches, whose shape points to a species.
+    panel shows the difference spectrum, weighted to the times that count; it points to a species.
     """
     axes, values = panels(ax, 3, 3), parts[statistic]
-    times, variables = (parts[dim] for dim in values.dims)
+    times, variables = parts["elapsed"], parts[values.dims[1]]
+    signed = parts["residual" if statistic == "spe" else "deviation"] * values.clip(0)
     title = f"Contribution to {_TITLES[statistic]}"
     spectral = variables.dtype.kind in "if" and len(variables) > _MOST_BARS
     if spectral:
-        rows = variables.values
+        rows, weights = variables.values, values.sum(variables.name).clip(0)
         for name, colour in (("deviation", BLUE), ("residual", ORANGE)):
-            axes[1].plot(rows, parts[name].mean("time"), color=colour, label=name.capitalize())
+            axes[1].plot(
+                rows,
+                parts[name].weighted(weights).mean("time"),
+                color=colour,
+                label=name.capitalize(),
+            )
         axes[1].axhline(0, color=GREY, linewidth=0.5)
         axes[1].set(xlabel=_label(variables), ylabel="Mean difference")
         _legend(axes[1], ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
@@ -128,7 +150,7 @@ def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") 
         sums = values.sum("time").values
         shown = np.argsort(np.abs(sums))[-_MOST_BARS:]
         rows, values = np.arange(len(shown)), values[:, shown]
-        low = parts["deviation"].sum("time").values[shown] < 0
+        low = signed.sum("time").values[shown] < 0
         for side, colour, label in ((~low, ORANGE, "Mostly high"), (low, BLUE, "Mostly low")):
             if side.any():
                 axes[1].barh(rows[side], sums[shown][side], color=colour, label=label)
@@ -177,7 +199,7 @@ def forecast(expected: xr.Dataset, ax: Any = None, *, actual: Any = None) -> np.
     `actual` gives the outcomes by target, where they are known.
     """
     expected = expected.squeeze("batch") if "batch" in expected.dims else expected
-    axes, times = panels(ax, expected.sizes["target"], 3), expected["time"]
+    axes, times = panels(ax, expected.sizes["target"], 3), expected["elapsed"]
     for axis, target in zip(axes, expected["target"].values, strict=True):
         one = expected.sel(target=target)
         axis.fill_between(times, one["lower"], one["upper"], color=BLUE, alpha=0.2, linewidth=0)

@@ -22,9 +22,9 @@ from trilinea.workflows.batch.recipe import Recipe
 from trilinea.workflows.mcr.loading import folder_of
 from trilinea.workflows.recipe_file import RECIPE_NAME, read_recipe
 from trilinea.workflows.registry import Digest
-from trilinea.workflows.result_folder import SUMMARY, check_destination, earlier_files, publish
+from trilinea.workflows.result_folder import publish
+from trilinea.workflows.scoring.outputs import check_folder, mark_as_scores
 
-_FILES = ("report.html", SUMMARY, TABLE, CHARTS)
 _REFRESH = 15
 
 
@@ -97,9 +97,7 @@ class _Job:
     def __init__(self, model_file: Path, source: Path, out: Path, recipe: Path | None) -> None:
         if not source.exists():
             raise TrilineaError(f"there is no file or folder {source}")
-        check_destination(out, source, _FILES)
-        if earlier_files(out) - set(map(Path, _FILES)):
-            raise TrilineaError(f"{out} holds other results; give another folder for these")
+        check_folder(out, source, (TABLE, CHARTS))
         self.monitor, self.source, self.out = exchange.load(model_file), source, out
         own = model_file.with_name(RECIPE_NAME)
         path = recipe or (own if own.is_file() else None)
@@ -153,6 +151,7 @@ class _Job:
         def write(folder: Path) -> dict[str, Any]:
             sections, title = report.page_sections(judged, digest), self.source.resolve().name
             write_report(folder, title, subtitle, sections, from_recipe=False, refresh=refresh)
+            mark_as_scores(folder)
             return write_verdicts(judged, digest, folder)
 
         publish(self.out, write)

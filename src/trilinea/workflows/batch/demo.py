@@ -43,7 +43,7 @@ def judge(results: Results, study: BatchSimulation) -> list[str]:
     """How well the verdicts and the model match what was planted."""
     table = results.table.set_axis(study.truth["kind"])
     faulty, fresh = table.loc[list(FAULTS), "alarm"], table.loc[["validation"], "alarm"]
-    error = np.abs(results.monitor.model_.rates_ / RATES - 1).max()
+    error = np.abs(results.monitor.model_.rates_.to_numpy() / RATES - 1).max()
     return [
         f"Faults of {', '.join(FAULTS)} in the last {len(faulty)} batches: {faulty.sum()} found. "
         f"Of {len(fresh)} good batches outside the reference, {fresh.sum()} got an alarm.",

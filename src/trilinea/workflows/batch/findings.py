@@ -13,6 +13,7 @@ from trilinea.workflows.registry import Digest
 
 _MOST_LISTED = 12
 _ENOUGH = 30
+_OVERDUE = 0.05
 _MODELS = {
     "pca": "batch-wise unfolded PCA",
     "variable_pca": "variable-wise unfolded PCA",
@@ -56,17 +57,17 @@ def oddities(judged: Judged) -> Iterator[str]:
     quiet = table[~table["alarm"]]
     if len(lost := quiet.index[quiet["d"].isna()]):
         yield f"Nothing could be judged of batch {listing(lost)}."
-    if judged.running:
-        return
+    if len(late := table.index[table["unused_rows"] > _OVERDUE * judged.replay.sizes["time"]]):
+        yield (
+            f"Batch {listing(late)} has stalled or run past the usual end, and its last rows are "
+            "not on the charts."
+        )
     if len(odd := table[table["unusual_duration"]]):
         lasted = listing(f"{name} ({time:.4g})" for name, time in odd["duration"].items())
         usual = "{:.4g} to {:.4g}".format(*judged.monitor.durations_.usual)
-        hidden = (
-            "judged only as far as the reference goes"
-            if judged.monitor.fixed_duration_
-            else "which alignment hides"
-        )
-        yield f"Unusual durations, {hidden}: batch {lasted}. Usual is {usual}{judged.unit}."
+        yield f"Unusual durations: batch {lasted}. Usual is {usual}{judged.unit}."
+    if judged.running:
+        return
     if len(short := quiet.index[quiet["progress"].between(0, 0.98, "neither")]):
         yield f"Batch {listing(short)}: not finished, and judged as far as the data go."
     if len(near := quiet.index[(quiet["d"] > quiet["d_99"]) | (quiet["spe"] > quiet["spe_99"])]):
@@ -80,7 +81,7 @@ def digest(results: Results) -> Digest:
     if isinstance(grey := monitor.model_, GreyModel):
         shares = ", ".join(f"{name} {share:.2f} %" for name, share in grey.variance_.items())
         rates = ", ".join(f"{name} = {rate:.4g}" for name, rate in grey.rates_.items())
-        reasons.append(f"The grey model has {rates}. Of the sum of squares: {shares}.")
+        reasons.append(f"The grey model has {rates}, and splits into {shares}.")
     else:
         reasons.append(
             f"The model holds {monitor.explained_.sum():.1f} % of the variation between them."

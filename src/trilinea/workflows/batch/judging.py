@@ -61,7 +61,7 @@ class Judged:
                 predicted = predicted.drop(
                     columns=predicted.filter(regex="^duration(_lower|_upper)?$")
                 )
-            table = table.join(predicted.add_prefix("predicted "))
+            table[[f"predicted {name}" for name in predicted]] = predicted.reindex(table.index)
         return cls(monitor, batches, running, table, replay, forecast)
 
     @property
@@ -89,7 +89,9 @@ class Judged:
         if row["alarm_by"] == "duration":
             usual = "{:.4g} to {:.4g}".format(*self.monitor.durations_.usual)
             verb = "has run for" if self.running else "lasted"
-            return f"Batch {name} {verb} {row['duration']:.4g}{unit}, against the usual {usual}."
+            text = f"Batch {name} {verb} {row['duration']:.4g}{unit}, against the usual {usual}."
+            short = row["duration"] < self.monitor.durations_.usual[0]
+            return text + " If it is still running, use trilinea watch." * bool(short)
         when = (
             f"sample {row['alarm_at']:.0f}"
             if unit == " samples"

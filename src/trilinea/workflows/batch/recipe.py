@@ -6,6 +6,7 @@ from pydantic import Field
 
 from trilinea.limits import MAX_COMPONENTS
 from trilinea.settings import Names, Settings, setting
+from trilinea.workflows.report_settings import ReportSettings
 
 
 class Data(Settings):
@@ -20,6 +21,8 @@ class Data(Settings):
     batch: str | None = setting(None, "The column of batch names. Default: found.", "Lot")
     time: str | None = setting(None, "The column of times. Default: found.", "Timestamp")
     phase: str | None = setting(None, "The column of phase names. Default: found.", "Step")
+    tag: str | None = setting(None, "With a row per reading: the column of variables.", "Tag")
+    value: str | None = setting(None, "And that of their values. Default: found.", "Value")
     variables: Names | None = setting(None, "The variables to use. Default: all.", ["TI101"])
     exclude: Names = setting([], "Variables to leave out.", ["Operator"])
     day_first: bool | None = setting(
@@ -107,15 +110,6 @@ class Prediction(Settings):
     level: float = setting(0.95, "The share of good batches that an interval holds.", gt=0, lt=1)
 
 
-class Output(Settings):
-    """The report and the other files."""
-
-    title: str | None = setting(None, "The report's title. Default: the data's name.", "Reactor 2")
-    figures: Literal["pdf", "svg", "png"] | None = setting(
-        None, 'Also write each figure for print, as "pdf", "svg" or "png".', "pdf"
-    )
-
-
 class Recipe(Settings):
     """Everything that a batch analysis does."""
 
@@ -126,4 +120,4 @@ class Recipe(Settings):
     model: Model = Field(default_factory=Model)
     grey: Grey = Field(default_factory=Grey)
     prediction: Prediction = Field(default_factory=Prediction)
-    output: Output = Field(default_factory=Output)
+    output: ReportSettings = Field(default_factory=ReportSettings)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from trilinea.batch import GreyModel
+from trilinea.plots import alignment as alignment_plots
 from trilinea.plots import batch as plots
 from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw
 from trilinea.workflows.batch import findings
@@ -30,7 +31,7 @@ def run_sections(results: Results) -> list[Section]:
     """The report of a run, with the verdict first."""
     judged = results.judged
     parts = [*_charts(judged, findings.digest(results)), _grey(results)]
-    parts += [_predictions(judged, results), _batches(judged)]
+    parts += [_predictions(judged, results), _alignment(judged), _batches(judged)]
     return [*filter(None, parts), Section("Methods", [Text(findings.methods(results), "quote")])]
 
 
@@ -65,18 +66,17 @@ def _off_line(judged: Judged) -> Section | None:
         "Whole batches. A large D is a usual kind of variation in an unusual amount, and a large "
         "SPE is something that good batches do not do. A cross marks an alarm."
     ) + " Reference batches are shown as they fared when left out." * ("reference" in table)
-    pictures = [draw("off_line", partial(plots.off_line, table), 2, caption, height=2.6)]
     timed = not judged.monitor.fixed_duration_
+    caption += " The shading holds the durations of 95 % of good batches." * timed
 
-    def scores_and_durations(axes: np.ndarray) -> None:
-        plots.scores(table, axes[0])
+    def plot(axes: np.ndarray) -> None:
+        plots.off_line(table, axes)
+        plots.scores(table, axes[2])
         if timed:
-            plots.durations(table, axes[1])
+            plots.durations(table, axes[3])
 
-    caption = "Scores." + " Durations, with the range of 95 % of good batches." * timed
-    if len(table) > 2:
-        pictures.append(draw("scores", scores_and_durations, 1 + timed, caption, height=2.4))
-    return Section("Which batches were different", pictures)
+    picture = draw("off_line", plot, 3 + timed, caption, most=3, height=2.4)
+    return Section("Which batches were different", [picture])
 
 
 def _on_line(judged: Judged) -> Section:
@@ -87,6 +87,10 @@ def _on_line(judged: Judged) -> Section:
         f"now and again; an alarm takes {judged.monitor.run} samples in a row beyond the action "
         "limit, or one in the lowest chart."
     )
+    if not (judged.running or judged.monitor.fixed_duration_):
+        caption += (
+            " Alignment without hindsight is rougher, so these alarms can differ from those above."
+        )
     plot = partial(plots.on_line, judged.replay, highlight=chosen)
     return Section("As they ran", [_wide("on_line", plot, caption)])
 
@@ -163,6 +167,22 @@ def _intervals(table: pd.DataFrame, targets: np.ndarray) -> pd.DataFrame:
             columns[target] = list(map("{:#.4g} ({:#.4g} to {:#.4g})".format, *parts))
     shown = pd.DataFrame(columns, table.index.rename("Batch"))
     return shown.assign(Alarm=table["alarm"]) if columns else shown
+
+
+def _alignment(judged: Judged) -> Section | None:
+    if judged.monitor.fixed_duration_:
+        return None
+    aligned, alarms = judged.monitor.aligner_.transform(judged.batches), judged.alarms.index[:5]
+    # The variable whose course stands out most from its scatter shows the alignment best.
+    course, scatter = aligned.mean("batch").std("time"), aligned.std("batch").mean("time")
+    variable = (course / (course + scatter)).fillna(0).idxmax().item()
+
+    def plot(axes: np.ndarray) -> None:
+        alignment_plots.trajectories(judged.batches, aligned, variable, list(alarms), axes)
+        alignment_plots.pace(aligned, list(alarms), axes[2])
+
+    caption = "One variable as recorded and as aligned, and the delays that alignment took out."
+    return Section("Alignment", [draw("alignment", plot, 3, caption, height=2.3)])
 
 
 def _batches(judged: Judged) -> Section:

@@ -1,0 +1,156 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import trilinea
+from trilinea.cli.commands import main
+from trilinea.errors import TrilineaError
+from trilinea.workflows.batch import applying, demo
+from trilinea.workflows.demos import demo as run_demo
+
+
+def historian(seed, count, first=1, fault=None):
+    """An export of batches that heat at their own pace, with their charges and their quality."""
+    rng, tables, facts = np.random.default_rng(seed), [], []
+    for number in range(first, first + count):
+        length, charge = round(40 * rng.lognormal(0, 0.05)), rng.normal(100, 2)
+        done, start = (
+            np.linspace(0, 1, length),
+            pd.Timestamp("2026-01-01") + pd.Timedelta(days=number),
+        )
+        peak = rng.normal(5, 0.2)
+        course = np.c_[20 + 60 * done, peak * np.sin(3 * done), 3 * done**2]
+        course += rng.normal(0, [0.3, 0.05, 0.05], course.shape)
+        course[20:, 2] -= 2.0 * (number == fault)
+        table = pd.DataFrame(course.round(3), columns=["Temperature", "Pressure", "=Level$"])
+        table.insert(0, "Timestamp", pd.date_range(start, periods=length, freq="2min"))
+        tables.append(table.assign(Lot=f"{number:03}"))
+        facts.append((f"{number:03}", charge, charge + 10 * peak + rng.normal(0, 0.3)))
+    return pd.concat(tables), pd.DataFrame(facts, columns=["Lot", "Charge", "Assay"])
+
+
+@pytest.fixture(scope="module")
+def plant(tmp_path_factory):
+    raw = tmp_path_factory.mktemp("plant")
+    export, facts = historian(0, 40, fault=7)
+    export.to_csv(raw / "export.csv", index=False, sep=";", decimal=",")
+    facts[["Lot", "Assay"]][::-1].to_csv(raw / "quality.csv", index=False)
+    facts[["Lot", "Charge"]].to_csv(raw / "charges.csv", index=False)
+    (raw / "recipe.toml").write_text(
+        'workflow = "batch"\n[model]\nn_components = 2\n'
+        '[prediction]\nquality = "quality.csv"\nconditions = "charges.csv"\n'
+    )
+    return trilinea.run(raw, raw / "out", n_jobs=1)
+
+
+def test_the_demo_finds_what_was_planted(tmp_path):
+    results, _ = run_demo("batch", tmp_path, n_jobs=1)
+    assert results.judged.batches.shape == (38, 271, 201)
+    table = pd.read_csv(tmp_path / "batches.csv", index_col=0)
+    assert table.query("alarm").index.tolist() == ["B36", "B37", "B38"]
+    assert table.loc["B36", "alarm_by"] == "SPE" and 21 < table.loc["B36", "alarm_at"] <= 23
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "reactant too high, intermediate too low" in results.judged.diagnosis("B37") in page
+    assert results.monitor.model_.rates_.tolist() == pytest.approx(demo.RATES, rel=0.02)
+    truth = demo.simulate_batches().truth
+    rates = pd.read_csv(tmp_path / "rates.csv")[["k1", "k2"]]
+    assert rates.values[:35] == pytest.approx(truth[["k1", "k2"]].values[:35], rel=0.03)
+    assert table["predicted Yield (%)"].values[32:35] == pytest.approx(
+        truth["quality"][32:35], abs=0.7
+    )
+    loaded = trilinea.load(tmp_path / "model.nc")
+    assert loaded.check(results.judged.batches[35:])["alarm"].all()
+
+
+def test_a_faulty_batch_is_screened_out_and_explained(plant):
+    summary = json.loads((plant.out / "summary.json").read_text())
+    assert summary["alarms"] == summary["screened"] == ["007"]
+    assert "=Level$ too low" in summary["attention"][0]
+    assert len(summary["reference"]) == 39
+    table = plant.table.drop("007")
+    assert table["spe"].values == pytest.approx(plant.monitor.reference_["spe"].values)
+    charts = pd.read_csv(plant.out / "charts.csv", dtype={"batch": str})
+    assert set(charts.query("alarm")["batch"]) == {"007"}
+
+
+def test_the_resolved_recipe_repeats_the_run(plant):
+    again = trilinea.run(plant.out / "recipe.toml", n_jobs=1)
+    pd.testing.assert_frame_equal(again.table, plant.table)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ('[reference]\nbatches = ["00*"]', "9 reference batches are too few"),
+        ('[reference]\nexclude = ["0077"]', "no batch '0077'.*did you mean '007'"),
+        ('[model]\nkind = "grey"', "needs a mechanism"),
+    ],
+)
+def test_a_bad_recipe_is_explained(plant, tmp_path, lines, message):
+    (tmp_path / "r.toml").write_text(f'workflow = "batch"\n[data]\nfiles = "export.csv"\n{lines}')
+    with pytest.raises(TrilineaError, match=message):
+        trilinea.run(tmp_path / "r.toml", data=plant.out.parent, n_jobs=1)
+
+
+def test_project_judges_and_predicts_new_batches(plant, tmp_path, capsys):
+    export, facts = historian(1, 4, 50, fault=52)
+    export[export.columns[::-1]].to_csv(tmp_path / "new.csv", index=False)
+    facts[["Lot", "Charge"]].to_csv(tmp_path / "charges.csv", index=False)
+    main(["project", str(plant.out), str(tmp_path / "new.csv"), "--out", str(tmp_path / "out")])
+    assert "1 of 4 batches has an alarm" in capsys.readouterr().out
+    table = pd.read_csv(tmp_path / "out" / "batches.csv")
+    assert table["alarm"].tolist() == [False, False, True, False]
+    good = ~table["alarm"]
+    assert table["predicted Assay"][good].values == pytest.approx(facts["Assay"][good], abs=1.5)
+
+
+def test_project_refuses_a_renamed_variable_and_the_folder_of_a_run(plant, tmp_path):
+    historian(1, 1)[0].rename(columns={"Pressure": "Pres"}).to_csv(
+        tmp_path / "new.csv", index=False
+    )
+    with pytest.raises(TrilineaError, match=r"'Pressure'.*did you mean 'Pres'.*renamed"):
+        applying.project(plant.out / "model.nc", tmp_path / "new.csv", tmp_path / "out", None)
+    with pytest.raises(TrilineaError, match="holds the results of a run"):
+        applying.project(plant.out / "model.nc", tmp_path / "new.csv", plant.out, None)
+
+
+def test_watch_follows_a_growing_file(plant, tmp_path, monkeypatch):
+    text, file = historian(2, 1, 60, fault=60)[0].to_csv(index=False), tmp_path / "live.csv"
+    ends = np.cumsum([len(line) for line in text.splitlines(keepends=True)])
+    # The second piece ends inside a number, and the third adds nothing.
+    pieces, told = [text[: ends[15] + 21], text[: ends[15] + 21], text[: ends[28]]], []
+    file.write_text(text[: ends[0]])
+
+    def grow(_):
+        if not pieces:
+            raise KeyboardInterrupt
+        if (piece := pieces.pop(0)) != file.read_text():
+            file.write_text(piece)
+
+    monkeypatch.setattr(applying.time, "sleep", grow)
+    with pytest.raises(KeyboardInterrupt):
+        arguments = plant.out / "model.nc", file, tmp_path / "out", None
+        applying.watch(*arguments, lambda *line: told.append(line), interval=1, once=False)
+    assert "live.csv waits" in told[0][0] and told[1] == ("Batch 060: no alarm.", False)
+    assert "Nothing is predicted: conditions has nothing for batch 060" in told[2][0]
+    assert [alarm for _, alarm in told] == [False, False, False, True]
+    row = pd.read_csv(tmp_path / "out" / "batches.csv").iloc[0]
+    assert row["alarm"] and 40 <= row["alarm_at"] <= 46 and row["progress"] < 0.8
+
+
+def test_watch_joins_the_files_of_a_folder_and_passes_over_a_broken_one(plant, tmp_path):
+    (folder := tmp_path / "live").mkdir()
+    export, facts = historian(3, 2, 70)
+    export[:55].to_csv(folder / "monday.csv", index=False)
+    export[55:-15].to_csv(folder / "tuesday.csv", index=False)
+    (folder / "notes.txt").write_text("Seal replaced.\n")
+    facts[["Lot", "Charge"]].to_csv(folder / "charges.csv", index=False)
+    arguments = plant.out / "model.nc", folder, tmp_path / "out", None, print
+    digest = applying.watch(*arguments, interval=1, once=True)
+    assert digest.good and "notes.txt waits" in digest.doubts[0]
+    row = pd.read_csv(tmp_path / "out" / "batches.csv").iloc[1]
+    lasted = 2 * ((export["Lot"] == "071").sum() - 1)
+    assert row["duration"] == lasted - 30
+    assert row["predicted duration"] == pytest.approx(lasted, abs=2)
