@@ -12,12 +12,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from trilinea.batch.grey_fitting import Fitter
 from trilinea.batch.grey_rates import fit_rates
-from trilinea.batch.grey_white import kinetic_model, timed_batches
+from trilinea.batch.grey_white import kinetic_model, timed_batches, with_time
 from trilinea.errors import TrilineaWarning
 from trilinea.models import Parafac
 from trilinea.models.samples import Samples
 from trilinea.multiway.base import record_ending
-from trilinea.multiway.inputs import find_gaps, sample_index, unpack
+from trilinea.multiway.inputs import Axes, find_gaps, sample_index, unpack
 from trilinea.multiway.restricted import CoreModel
 from trilinea.parallel import Seed
 
@@ -42,14 +42,15 @@ class GreyModel(CoreModel):
 
     Attributes
     ----------
-    rates_ : the rate constants that the batches share, by name, per unit of the time axis.
+    rates_ : the rate constants by name, per unit of the time axis: those of the usual batch, or
+        of the white part alone if that is fitted by itself.
     variance_ : the shares "white", "black" and "residual" of the sum of squares, in per cent. They
         add up to 100; in a simultaneous fit, the overlap of the two parts counts as white.
     scores_ : by batch. White ones are near 1, and black ones are peak heights in the data's unit.
     loadings_ : by mode, labelled: the concentrations or the spectra as given, and then the black
         components with a peak of 1.
     factors_, core_ : scores and loadings as plain arrays, and the core that joins them.
-    batch_loadings_ : the black profiles and all the spectra, as `batch_rates` uses them.
+    batch_loadings_ : the profiles and spectra that `batch_rates` uses, beside the kinetics.
     sse_, explained_, n_parameters_, n_iter_, converged_, samples_ : as for `RestrictedTucker`.
     faults_ : the warnings that the fit gave about the chemistry.
     """
@@ -86,11 +87,8 @@ class GreyModel(CoreModel):
         """
         values, axes = timed_batches(X, times)
         fitter = Fitter(self, values, axes)
-        fit, kinetics = fitter.simultaneous(), fitter.kinetics
-        self.batch_loadings_ = fitter.batch_loadings(fit)
+        (fit, self.batch_loadings_), kinetics = fitter.fit(), fitter.kinetics
         self.faults_ = list(fitter.faults(fit, self.batch_loadings_))
-        if self.method == "sequential" and fitter.n_black:
-            fit = fitter.sequential(fit)
         self.axes_, self.species_ = axes, kinetics.species
         self.factors_, self.core_ = fitter.in_natural_units(fit)
         self.rates_ = pd.Series(
@@ -110,17 +108,17 @@ class GreyModel(CoreModel):
         return self
 
     def batch_rates(self, X: Any) -> pd.DataFrame:
-        """Each batch's own rate constants, with everything else but its scores as in the model.
+        """Each batch's own rate constants. They do not depend on the other batches in `X`.
 
         The table has columns such as `k1` and `k1_error`, the standard error, and the `residual` as
         a root mean square. A running batch has NaN at the times still to come.
         """
         check_is_fitted(self)
-        values, axes = unpack(X, like=self.axes_)
+        values, axes = unpack(with_time(X, self.axes_["time"]), like=self.axes_)
         find_gaps(values)
         model = kinetic_model(self.mechanism, self.axes_["time"])
         start = model.parameters(np.log(self.rates_.to_numpy()))
-        parameters, errors, residuals = fit_rates(values, model, start, *self.batch_loadings_)
+        parameters, errors, _, residuals = fit_rates(values, model, start, *self.batch_loadings_)
         rates = model.rates(parameters)[:, 0]
         errors = rates * np.pad(errors, ((0, 0), (0, 1)))[:, model.index[0]]
         columns = {}
@@ -135,7 +133,7 @@ class GreyModel(CoreModel):
         of the sum of squares in per cent, and the rate constants.
         """
         check_is_fitted(self)
-        values = unpack(X, like=self.axes_)[0]
+        values = unpack(with_time(X, self.axes_["time"]), like=self.axes_)[0]
         batches = xr.DataArray(
             values, list((self.axes_ | {"batch": np.arange(len(values))}).items())
         )
@@ -161,6 +159,9 @@ class GreyModel(CoreModel):
         """Fit, and return the least-squares scores. Those of a sequential fit differ a little."""
         self.fit(X, y, **fit_params)
         return self.transform(timed_batches(X, self.axes_["time"])[0])
+
+    def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
+        return super()._project(with_time(X, self.axes_["time"]))
 
     @property
     def loadings_(self) -> dict[str, xr.DataArray]:

@@ -7,22 +7,25 @@ import numpy as np
 import xarray as xr
 from numpy import ndarray
 
-from trilinea.batch.grey_rates import fit_rates
+from trilinea import parallel
+from trilinea.batch.grey_rates import OwnRates, fit_rates, usual
 from trilinea.batch.grey_white import KineticCurves, kinetic_model, known_spectra, likely_parameters
 from trilinea.errors import TrilineaError
-from trilinea.limits import MAX_COMPONENTS, check_count
-from trilinea.multiway.inputs import Axes, gaps_for_fit, shape_of
-from trilinea.multiway.linear import column_means
+from trilinea.limits import check_count
+from trilinea.multiway.inputs import Axes, gaps_for_fit
+from trilinea.multiway.linear import column_means, regress
 from trilinea.multiway.restricted import RestrictedTucker
 from trilinea.settings import did_you_mean, listing
 from trilinea.solvers.algebra import reconstruct, unit_columns
-from trilinea.solvers.projection import project
 
 METHODS = ("simultaneous", "sequential", "orthogonal")
 _MAX_BLACK = 10
 _KINETIC_STARTS = 3
-# What a start needs: more would only be spent on components that fit noise.
-_ROUGH = {"tol": 1e-6, "max_iter": 100}
+_ROUGH = {"tol": 1e-6, "max_iter": 200}
+# The batches' own constants have settled when they move by less than their errors, or this share.
+_ROUNDS, _SETTLED = 6, 2e-3
+# A component is real if it explains this many times what the best one does in pure noise.
+_REAL = 3
 
 
 class Fit(NamedTuple):
@@ -31,12 +34,18 @@ class Fit(NamedTuple):
     factors: list[ndarray]
     sizes: ndarray
     parameters: ndarray
+    sse: float
     sweeps: int
     converged: bool
 
 
 class Fitter:
-    """The fit that a `GreyModel`'s parameters describe for these batches. Checks them too."""
+    """The fit that a `GreyModel`'s parameters describe for these batches. Checks them too.
+
+    Under shared constants, a black component can describe how a rate varies between batches, and
+    then the constant can shift at no cost. So the constants come first, from a model in which each
+    batch has its own. `loadings` are that model's, as `fit_rates` takes them.
+    """
 
     def __init__(self, model: Any, values: ndarray, axes: Axes) -> None:
         if model.method not in METHODS:
@@ -60,26 +69,21 @@ class Fitter:
         self.owners = np.append(np.zeros(self.hard, int), np.arange(self.n_black) + 1)
         self.total = float(np.sum(values**2, where=~np.isnan(values)))
 
-    def simultaneous(self) -> Fit:
-        """The least-squares fit of both parts at once."""
-        parameters, start = self._first_start() if self.init is None else self._given_start()
+    def fit(self) -> tuple[Fit, list[ndarray]]:
+        """The model, and the loadings."""
+        parameters, loadings = self._first_start() if self.init is None else self._given_start()
         if not self.n_black:
-            return self._kinetic(self.values, 0, parameters, init=start, n_starts=1)
-        init = start if self.init else self._with_unmixed(start)
-        return self._kinetic(self.values, self.n_black, parameters, init=init)
-
-    def sequential(self, near: Fit) -> Fit:
-        """The white part alone, from `near`, and then the black part of what is left."""
-        start = [near.factors[0][:, :1], *(factor[:, : self.hard] for factor in near.factors[1:])]
-        white = self._kinetic(self.values, 0, near.parameters, init=start, n_starts=1)
-        explained = reconstruct([white.factors[0] * white.sizes, *white.factors[1:]])
-        black = self._black(self.values - explained)
-        return black._replace(
-            factors=_joined(white.factors, black.factors),
-            sizes=np.append(white.sizes, black.sizes),
-            parameters=white.parameters,
-            converged=white.converged and black.converged,
-        )
+            white = self._white(self.values, parameters)
+            return white, self._loadings(white)
+        own = fit_rates(self.values, self.kinetics, parameters, *loadings)
+        for _ in range(_ROUNDS):
+            loadings, before = self._improved(loadings, own), own.parameters
+            own = fit_rates(self.values, self.kinetics, usual(before), *loadings)
+            if not (np.abs(own.parameters - before) > np.fmax(own.errors, _SETTLED)).any():
+                break
+        if self.method == "sequential":
+            return self._sequential(usual(own.parameters)), loadings
+        return self._simultaneous(loadings, own), loadings
 
     def in_natural_units(self, fit: Fit) -> tuple[list[ndarray], ndarray]:
         """Concentrations, the spectra as given, black loadings with a peak of 1, and the core."""
@@ -103,99 +107,125 @@ class Fitter:
             scores[:, 0] += scores[:, 1:] @ shares
         return [scores, *factors], core
 
-    def batch_loadings(self, fit: Fit) -> list[ndarray]:
-        """The black profiles and all spectra, for fitting each batch's own constants.
-
-        Under shared constants, black components take up some of the differences in rate. So they
-        are fitted again, with further scores for the profiles' derivatives by each constant.
-        """
-        hard, (scores, profiles, spectra) = self.hard, fit.factors
-        paths, slopes = self.kinetics.linearised(fit.parameters)
-        plain = self._for_rates(fit.factors, fit.sizes[:hard], paths)
-        sizes = np.linalg.norm(slopes, axis=2) / np.linalg.norm(paths, axis=1)
-        constants, species = np.nonzero(sizes > 1e-3)
-        used, owners = np.unique(constants, return_inverse=True)
-        known = np.vstack([paths, slopes[constants, species]]).T
-        room = min(MAX_COMPONENTS, self.values.size // max(self.values.shape))
-        if not self.n_black or len(known.T) + self.n_black > room:
-            return plain
-        own = fit_rates(self.values, self.kinetics, fit.parameters, *plain)[0] - fit.parameters
-        core = [(0, n, n) for n in range(hard)]
-        core += [(1 + owner, hard + n, species[n]) for n, owner in enumerate(owners)]
-        core += [(1 + len(used) + n, len(known.T) + n, hard + n) for n in range(self.n_black)]
-        start = [
-            np.hstack([scores[:, :1], np.nan_to_num(own[:, used]), scores[:, 1:]]),
-            np.hstack([known, profiles[:, hard:]]),
-            spectra,
-        ]
-        fixed = {1: known, 2: self.spectra}
-        again = self._restricted(core, self.values, fixed=fixed, init=start, n_starts=1, tol=1e-7)
-        return self._for_rates(again.factors, again.sizes[:hard], paths)
-
     def faults(self, fit: Fit, loadings: list[ndarray]) -> Iterator[str]:
-        """What a user must know before trusting the fit. `loadings` are `batch_loadings`."""
-        mean, reactions = column_means(self.values), list(self.kinetics.mechanism.reactions)
-        errors = np.append(fit_rates(mean, self.kinetics, fit.parameters, *loadings)[1], 0)
-        if names := np.compress(~(errors[self.kinetics.index[0]] < 0.5), reactions).tolist():
+        """What a user must know before trusting the fit."""
+        model, mean = self.kinetics, column_means(self.values)
+        errors = fit_rates(mean, model, fit.parameters, *loadings).errors[0]
+        further = fit.parameters + 0.5 * (fit.parameters - model.typical)
+        unsure = np.append(~(errors < 0.5) | (model.bounded(further) != further), False)
+        if names := np.compress(unsure[model.index[0]], list(model.mechanism.reactions)).tolist():
             yield (
-                f"The data do not determine {listing(names)}: the standard error is over 50 %. "
-                "Fix what is known, or simplify the mechanism."
+                f"The data do not determine {listing(names)}. Check the mechanism and the spectra, "
+                "or fix what is known."
             )
         negative = fit.sizes[: self.hard] * fit.factors[0][:, 0].mean() <= 0
-        if names := np.compress(negative, self.kinetics.species).tolist():
+        if names := np.compress(negative, model.species).tolist():
             yield (
                 f"The spectrum of {listing(names)} enters with a negative sign; check the "
                 "mechanism, and which spectrum is whose."
             )
 
-    def _for_rates(self, factors: list[ndarray], sizes: ndarray, paths: ndarray) -> list[ndarray]:
-        heights = np.append(sizes / np.linalg.norm(paths, axis=1), np.ones(self.n_black))
-        return [factors[1][:, len(factors[1].T) - self.n_black :], factors[2] * heights]
-
     def _first_start(self) -> tuple[ndarray, list[ndarray]]:
-        """The white model of the mean batch."""
+        """The white model of the mean batch, with the foreign components."""
         mean, seed = column_means(self.values), self.settings["random_state"]
         guesses = likely_parameters(self.kinetics, self.spectra, mean, seed)
-        rough = self._kinetic(mean, 0, guesses, tol=1e-4, n_starts=_KINETIC_STARTS)
-        return rough.parameters, [np.ones((len(self.values), 1)), *rough.factors[1:]]
+        white = self._white(mean, guesses[:_KINETIC_STARTS], tol=1e-4)
+        loadings, foreign = self._loadings(white), self._foreign() if self.n_black else None
+        return white.parameters, _joined(loadings, foreign.factors[1:]) if foreign else loadings
 
     def _given_start(self) -> tuple[ndarray, list[ndarray]]:
-        shapes = [(length, len(self.owners)) for length in shape_of(self.axes)[1:]]
+        shapes = [(length, len(self.owners)) for length in self.values.shape[1:]]
         if list(map(np.shape, getattr(self.init, "factors_", [])[1:])) != shapes:
-            raise TrilineaError(
-                "init must be a fitted grey model with the same axes and components"
-            )
+            raise TrilineaError("init must be a fitted grey model of the same shape")
         parameters = self.kinetics.parameters(np.log(self.init.rates_.to_numpy()))
-        return parameters, [self.init.transform(self.values), *self.init.factors_[1:]]
+        return parameters, self.init.batch_loadings_
 
-    def _with_unmixed(self, white: list[ndarray]) -> list[ndarray] | str:
-        """Black components from what no mixture of the known spectra explains.
+    def _foreign(self) -> Fit | None:
+        """The real black components of what no mixture of the known spectra explains.
 
         That holds nothing of the white part, whatever the kinetics. The white model's residuals do,
-        and lead into local minima.
+        and lead into local minima. A spare component would go on to imitate a change of rate.
         """
-        spectra = unit_columns(self.spectra)
-        rows = self.values.reshape(-1, len(spectra))
-        amounts = project(rows, [spectra], np.ones(len(spectra), bool), False).scores
-        foreign = (rows - np.nan_to_num(amounts) @ spectra.T).reshape(self.values.shape)
-        if not np.nansum(foreign**2) > 1e-20 * self.total:
-            return "random"
-        return _joined(white, self._black(foreign, **_ROUGH).factors)
+        spectra, rows = unit_columns(self.spectra).T, self.values.reshape(-1, len(self.spectra))
+        foreign = (rows - regress(rows, spectra) @ spectra).reshape(self.values.shape)
+        cells = np.sum(foreign == foreign) * (1 - self.hard / len(self.spectra))
+        best, left = None, np.nansum(foreign**2)
+        for count in range(1, self.n_black + 1):
+            if left < 1e-14 * self.total or cells <= 0:
+                break
+            fit = self._black(foreign, count, **_ROUGH)
+            if left - fit.sse < _REAL * fit.sse / cells * np.sqrt(foreign.shape).sum() ** 2:
+                break
+            best, left = fit, fit.sse
+        return best
 
-    def _kinetic(self, values: ndarray, n_black: int, start: ndarray, **options: Any) -> Fit:
-        core = [(owner, n, n) for n, owner in enumerate(self.owners[: self.hard + n_black])]
-        curves = {1: KineticCurves.of(self.kinetics, start)}
-        fit = self._restricted(core, values, fixed={2: self.spectra}, parametric=curves, **options)
+    def _improved(self, loadings: list[ndarray], own: OwnRates) -> list[ndarray]:
+        """From a model with further scores, for the profiles' derivatives by each constant."""
+        hard, centre, scores = self.hard, usual(own.parameters), np.nan_to_num(own.scores)
+        shifts = np.nan_to_num(own.parameters - centre)
+        paths, slopes = self.kinetics.linearised(centre)
+        bends = self.kinetics.profiles(centre + shifts) - paths - np.tensordot(shifts, slopes, 1)
+        straight = self.values - scores[:, :1, None] * bends.mT @ loadings[1][:, :hard].T
+
+        effects = np.linalg.norm(slopes, axis=2) / np.linalg.norm(paths, axis=1)
+        constants, species = np.nonzero(effects > 1e-3)
+        used, owners = np.unique(constants, return_inverse=True)
+        known = np.vstack([paths, slopes[constants, species]]).T
+        core = [(0, n, n) for n in range(hard)]
+        core += [(1 + owner, hard + n, species[n]) for n, owner in enumerate(owners)]
+        core += [(1 + len(used) + n, len(known.T) + n, hard + n) for n in range(len(scores.T) - 1)]
+        scores = np.hstack([scores[:, :1], shifts[:, used], scores[:, 1:]])
+        start, fixed = (
+            [scores, np.hstack([known, loadings[0]]), loadings[1]],
+            {1: known, 2: self.spectra},
+        )
+        fit = self._restricted(core, straight, fixed=fixed, init=start, n_starts=1, **_ROUGH)
+        return self._loadings(fit._replace(parameters=centre))
+
+    def _loadings(self, fit: Fit) -> list[ndarray]:
+        _, profiles, spectra = fit.factors
+        black, paths = len(spectra.T) - self.hard, self.kinetics.profiles(fit.parameters)
+        heights = fit.sizes[: self.hard] / np.linalg.norm(paths, axis=1)
+        return [profiles[:, len(profiles.T) - black :], spectra * np.append(heights, [1] * black)]
+
+    def _simultaneous(self, loadings: list[ndarray], own: OwnRates) -> Fit:
+        parameters, spare = usual(own.parameters), self.n_black - len(loadings[0].T)
+        paths = self.kinetics.profiles(parameters).T
+        rng = parallel.generators(self.settings["random_state"], 1)[0]
+        start = _joined(
+            [np.nan_to_num(own.scores), np.hstack([paths, loadings[0]]), loadings[1]],
+            [rng.standard_normal((length, spare)) for length in self.values.shape],
+        )
+        core = [(owner, n, n) for n, owner in enumerate(self.owners)]
+        fit = self._restricted(core, self.values, fixed={1: paths, 2: self.spectra}, init=start)
+        return fit._replace(parameters=parameters)
+
+    def _sequential(self, parameters: ndarray) -> Fit:
+        white = self._white(self.values, parameters)
+        explained = reconstruct([white.factors[0] * white.sizes, *white.factors[1:]])
+        black = self._black(self.values - explained, self.n_black)
+        return black._replace(
+            factors=_joined(white.factors, black.factors),
+            sizes=np.append(white.sizes, black.sizes),
+            parameters=white.parameters,
+            converged=white.converged and black.converged,
+        )
+
+    def _white(self, values: ndarray, starts: ndarray, **options: Any) -> Fit:
+        curves = KineticCurves.of(self.kinetics, starts)
+        options |= {"parametric": {1: curves}, "n_starts": len(curves.starts)}
+        core = [(0, n, n) for n in range(self.hard)]
+        fit = self._restricted(core, values, fixed={2: self.spectra}, **options)
         return fit._replace(parameters=self.kinetics.bounded(fit.parameters))
 
-    def _black(self, values: ndarray, **options: Any) -> Fit:
-        return self._restricted([(n, n, n) for n in range(self.n_black)], values, **options)
+    def _black(self, values: ndarray, count: int, **options: Any) -> Fit:
+        return self._restricted([(n, n, n) for n in range(count)], values, **options)
 
     def _restricted(self, core: list[Any], values: ndarray, **options: Any) -> Fit:
         axes = self.axes | {"batch": self.axes["batch"][: len(values)]}
-        model = RestrictedTucker(core, **self.settings | options)._solve(values, axes)
+        model = RestrictedTucker(core, **self.settings | options).solve(values, axes)
         sizes, parameters = model.core_[*np.transpose(core)], model.parameters_.get("time", [])
-        return Fit(model.factors_, sizes, parameters, model.n_iter_, model.converged_)
+        return Fit(model.factors_, sizes, parameters, model.sse_, model.n_iter_, model.converged_)
 
 
 def _joined(white: list[ndarray], black: list[ndarray]) -> list[ndarray]:

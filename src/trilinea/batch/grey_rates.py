@@ -1,5 +1,7 @@
 """Each batch's own rate constants, on the loadings of a grey model."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy import ndarray
 
@@ -10,10 +12,22 @@ _STEPS = 60
 _LONGEST_STEP = 1.0
 
 
+class OwnRates(NamedTuple):
+    """By batch: the kinetic parameters, their standard errors, the scores, and the residual.
+
+    A batch with too few cells has NaN throughout.
+    """
+
+    parameters: ndarray
+    errors: ndarray
+    scores: ndarray
+    residuals: ndarray
+
+
 def fit_rates(
     values: ndarray, model: KineticModel, start: ndarray, profiles: ndarray, spectra: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    """By batch: the model's parameters, their standard errors, and the root mean square residual.
+) -> OwnRates:
+    """Fit each batch by itself, from the parameters `start`.
 
     `profiles` are the black components'; `spectra` are the species' at their true heights, and then
     the black components'. All batches take their damped Gauss-Newton steps side by side, with their
@@ -31,8 +45,8 @@ def fit_rates(
     unit = np.eye(len(spectra.T))
     black = profiles.T[:, :, None] * unit[hard:, None]
 
-    def linearised(parameters: ndarray) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-        """The SSE, the normal equations of the parameters, and the sizes of their effects."""
+    def linearised(parameters: ndarray) -> tuple[ndarray, ...]:
+        """The SSE, the normal equations, the sizes of the parameters' effects, and the scores."""
         paths, slopes = model.linearised(parameters)
         white = np.einsum("qr,piqt->iptr", unit[:hard], np.nan_to_num([*slopes, paths]))
         design = np.concatenate([white, np.broadcast_to(black, (len(white), *black.shape))], 1)
@@ -46,10 +60,11 @@ def fit_rates(
             amount**2 * (normal[:, :count, :count] - mixed @ inverse @ mixed.mT),
             amount * (target[:, :count] - mixed @ scores),
             amount[:, 0] ** 2 * np.diagonal(normal, 0, 1, 2)[:, :count],
+            scores[:, :, 0],
         )
 
     parameters, damping = np.tile(start, (len(values), 1)), np.full(len(values), 1e-6)
-    sse, normal, downhill, sizes = best = linearised(parameters)
+    sse, normal, downhill, sizes, scores = best = linearised(parameters)
     for _ in range(_STEPS):
         move = _inverse(normal * (1 + damping[:, None, None] * np.eye(count))) @ downhill
         if ((move.mT @ downhill)[:, 0, 0] <= 1e-9 * sse + 1e-14 * squares).all():
@@ -64,7 +79,14 @@ def fit_rates(
     spare = cells - count - 1 - len(black)
     variance = np.maximum(sse, 0) / np.where(spare > 0, spare, np.nan)
     errors = standard_errors(normal, np.sqrt(sizes), variance[:, None])
-    return np.where(spare[:, None] > 0, parameters, np.nan), errors, np.sqrt(variance)
+    parameters[spare <= 0] = errors[spare <= 0] = scores[spare <= 0] = np.nan
+    return OwnRates(parameters, errors, scores, np.sqrt(variance))
+
+
+def usual(parameters: ndarray) -> ndarray:
+    """The mean over the batches, without a tenth at either end."""
+    ordered = np.sort(parameters[~np.isnan(parameters).any(axis=1)], axis=0)
+    return ordered[len(ordered) // 10 : len(ordered) - len(ordered) // 10].mean(axis=0)
 
 
 def _inverse(normal: ndarray) -> ndarray:

@@ -15,6 +15,7 @@ from trilinea.mcr.kinetics import KineticModel, Kinetics
 from trilinea.mcr.runs import Axis
 from trilinea.models.fitting import _loadings
 from trilinea.multiway.inputs import Axes, unpack
+from trilinea.multiway.linear import column_means
 from trilinea.multiway.restricted import Parametric
 from trilinea.settings import listing
 from trilinea.solvers.projection import project
@@ -39,14 +40,35 @@ class KineticCurves(Parametric):
         return profiles.T, slopes.mT
 
 
+def with_time(data: Any, times: ndarray | None = None) -> Any:
+    """A labelled array as batch x time x variable; anything else as it is.
+
+    Batches that were read from files count their rows in `time`, and have their clocks in
+    `elapsed`. They get `times`, or their mean clock, if all keep to that.
+    """
+    if not isinstance(data, xr.DataArray) or data.ndim != 3:
+        return data
+    others = [dim for dim in data.dims if dim not in ("batch", "time")]
+    order = [dim if dim in data.dims else others.pop(0) for dim in ("batch", "time")]
+    data = data.transpose(*order, ...).rename({order[0]: "batch", order[1]: "time"})
+    counted = np.array_equal(data["time"], np.arange(data.shape[1]))
+    if not counted or "elapsed" not in data.coords or "known_at" in data.coords:
+        return data
+    elapsed = np.atleast_2d(data["elapsed"].transpose(..., "time"))
+    times = column_means(elapsed)[0] if times is None else times
+    rows = min(len(times), data.shape[1])
+    if np.nanmax(np.abs(elapsed[:, :rows] - times[:rows])) > np.median(np.diff(times)) / 2:
+        raise TrilineaError(
+            "a grey model needs batches that were measured at the same times, and these were not; "
+            "interpolate them to one time axis"
+        )
+    return data[:, :rows].assign_coords(time=times[:rows]).reindex(time=times)
+
+
 def timed_batches(data: Any, times: Any) -> tuple[ndarray, Axes]:
     """Batch x time x variable and its labels, with the time of each spectrum."""
-    timed = False
-    if isinstance(data, xr.DataArray) and data.ndim == 3:
-        others = [dim for dim in data.dims if dim not in ("batch", "time")]
-        order = [dim if dim in data.dims else others.pop(0) for dim in ("batch", "time")]
-        timed = order[1] in data.coords
-        data = data.transpose(*order, ...).rename({order[0]: "batch", order[1]: "time"})
+    data = with_time(data)
+    timed = isinstance(data, xr.DataArray) and "time" in data.coords
     values, axes = unpack(data)
     if values.ndim != 3:
         raise TrilineaError(f"expected batch x time x variable, got shape {values.shape}")

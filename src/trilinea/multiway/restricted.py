@@ -83,13 +83,13 @@ class RestrictedTucker(CoreModel):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit an array of three or more ways, or a DataArray; NaN is missing."""
         values, axes = unpack(X)
-        self._solve(values, axes)
+        self.solve(values, axes)
         self._record_fit(values)
         record_ending(self, self.n_iter_, self.converged_)
         return self
 
-    def _solve(self, values: ndarray, axes: Axes) -> Self:
-        """`fit`, with no residuals and no warning."""
+    def solve(self, values: ndarray, axes: Axes) -> Self:
+        """`fit`, for unpacked data: with no residuals by sample, and no warning."""
         pattern = core_pattern(self.core, values.ndim)
         modes = describe_modes(self, values, axes, pattern.shape)
         gaps = gaps_for_fit(values, axes, [n for n, mode in enumerate(modes) if mode.free.any()])
@@ -103,6 +103,7 @@ class RestrictedTucker(CoreModel):
         self.parameters_ = {dim: own for dim, own, mode in by_mode if mode.parametric}
         loadings = sum(len(mode.axis) * mode.free.sum() for mode in modes)
         self.n_parameters_ = int(loadings + pattern.sum() + sum(map(len, best.parameters)))
+        self.sse_ = max(best.sse, 0) * scale**2
         self.n_iter_, self.converged_ = best.sweeps, best.converged
         return self
 

@@ -10,9 +10,8 @@ from numpy import ndarray
 
 from trilinea import parallel
 from trilinea.errors import TrilineaError
-from trilinea.limits import MAX_COMPONENTS
 from trilinea.models import Parafac
-from trilinea.models.fitting import find_mode, engine_for
+from trilinea.models.fitting import _loadings, engine_for, find_mode
 from trilinea.multiway.inputs import Axes
 from trilinea.multiway.linear import upward
 from trilinea.multiway.restricted_curves import Parametric
@@ -21,11 +20,11 @@ from trilinea.multiway.restricted_sweeps import Mode, State, Sweeps
 from trilinea.settings import listing
 from trilinea.solvers.algebra import mode_product, unfold, unit_columns
 
-_MAX_ELEMENTS = 500
+_MAX_ELEMENTS, _MAX_CORE = 500, 10**7
 # After these, only the best third of the starts go on.
 _OPENING_SWEEPS = 60
 _SSE = attrgetter("sse")
-_SHARED = ("constraints", "fixed", "n_starts", "tol", "max_iter", "n_jobs", "random_state")
+_SHARED = ("constraints", "knot_spacing", "n_starts", "tol", "max_iter", "n_jobs", "random_state")
 
 
 def core_pattern(core: Any, ways: int) -> ndarray:
@@ -42,10 +41,9 @@ def core_pattern(core: Any, ways: int) -> ndarray:
             f"{[(0,) * ways, (1,) * ways]}, or be a boolean array of {ways} ways"
         )
     ranks = given.max(axis=0) + 1
-    if ranks.max() > MAX_COMPONENTS or len(given) > _MAX_ELEMENTS:
+    if len(given) > _MAX_ELEMENTS or np.prod(ranks, dtype=float) > _MAX_CORE:
         raise TrilineaError(
-            f"a restricted core has at most {_MAX_ELEMENTS} free elements, and {MAX_COMPONENTS} "
-            "columns in a mode"
+            f"a restricted core has at most {_MAX_ELEMENTS} free elements, among {_MAX_CORE:,}"
         )
     pattern = np.zeros(ranks, bool)
     pattern[tuple(given.T)] = True
@@ -58,25 +56,34 @@ def core_pattern(core: Any, ways: int) -> ndarray:
 def describe_modes(model: Any, values: ndarray, axes: Axes, ranks: tuple[int, ...]) -> list[Mode]:
     """What `model`'s parameters say of each mode. Checks them too."""
     labelled = xr.DataArray(values, list(axes.items()))
-    shared = {name: getattr(model, name) for name in (*_SHARED, "knot_spacing")}
-    engine = engine_for(Parafac(max(ranks), **shared), labelled)
-    given = model.parametric or {}
-    if not isinstance(given, Mapping) or not all(isinstance(p, Parametric) for p in given.values()):
+    engine = engine_for(Parafac(1, **{name: getattr(model, name) for name in _SHARED}), labelled)
+    known, parametric = (_by_mode(model, name, labelled) for name in ("fixed", "parametric"))
+    if not all(isinstance(curves, Parametric) for curves in parametric.values()):
         raise TrilineaError('parametric is a dict such as {"time": Parametric(function, start)}')
-    parametric = {find_mode(key, labelled.dims): value for key, value in given.items()}
-    if 0 in parametric:
-        raise TrilineaError("only loadings can be parametric, not the scores in the first mode")
 
     modes = []
-    for number, (dim, rank) in enumerate(zip(labelled.dims, ranks, strict=True)):
-        axis, curves = labelled[dim].values, parametric.get(number)
-        fixed = unit_columns(engine.fixed.get(number, np.zeros((len(axis), 0))))
-        known = fixed.shape[1] + (curves.columns(axis, curves.starts[0]).shape[1] if curves else 0)
-        if known > rank:
-            raise TrilineaError(f"{known} loadings are given for {dim}, but the core has {rank}")
-        free, constraint = np.arange(rank) >= known, engine.constraints[number]
-        modes.append(Mode(axis, constraint, fixed, curves, free))
+    for number, ((dim, axis), rank) in enumerate(zip(axes.items(), ranks, strict=True)):
+        fixed, curves = np.zeros((len(axis), 0)), parametric.get(number)
+        if number in known:
+            fixed = unit_columns(_loadings(known[number], labelled, number, rank))
+        count = fixed.shape[1] + (curves.columns(axis, curves.starts[0]).shape[1] if curves else 0)
+        if count > rank:
+            raise TrilineaError(f"{count} loadings are given for {dim}, but the core has {rank}")
+        if rank - count > values.size // max(values.shape):
+            raise TrilineaError(f"an array of shape {values.shape} cannot hold a core of {ranks}")
+        modes.append(
+            Mode(axis, engine.constraints[number], fixed, curves, np.arange(rank) >= count)
+        )
     return modes
+
+
+def _by_mode(model: Any, name: str, labelled: xr.DataArray) -> dict[int, Any]:
+    if not isinstance(given := getattr(model, name), Mapping | None):
+        raise TrilineaError(f"{name} is a dict by mode, such as {{{labelled.dims[1]!r}: ...}}")
+    by_number = {find_mode(key, labelled.dims): value for key, value in (given or {}).items()}
+    if 0 in by_number:
+        raise TrilineaError(f"only loadings can be {name}, not the scores in the first mode")
+    return by_number
 
 
 def search(model: Any, exact: Products, modes: Sequence[Mode]) -> State:

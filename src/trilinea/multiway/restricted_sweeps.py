@@ -80,6 +80,8 @@ class Sweeps:
         factors, core, parameters = placed.factors, state.core, list(state.parameters)
         for number, mode in reversed(list(enumerate(self.modes))):
             equations = self.products.normal_equations(factors, number)
+            if number in self.curves:  # or their parameters would have to make up for its size
+                core = self._best_core(equations, factors[number], number, core)[0]
             gram, rhs = self.products.for_loadings(equations, core, number)
             rows = factors[number].T
             if mode.free.any():
@@ -92,7 +94,8 @@ class Sweeps:
             sizes = np.where(mode.free, np.linalg.norm(rows, axis=1), 1)
             factors[number] = np.divide(rows.T, sizes, out=factors[number].copy(), where=sizes > 0)
             core = core * sizes[self.products.elements[number]]
-        return self._with_core(State(factors, core, parameters), equations)
+        core, sse = self._best_core(equations, factors[0], 0, core)
+        return State(factors, core, parameters, sse)
 
     def with_curves(self, state: State) -> State | None:
         """With the columns that its parameters give; None if those are not allowed."""
@@ -105,9 +108,13 @@ class Sweeps:
 
     def with_best_core(self, state: State) -> State:
         """The same loadings with their least-squares core."""
-        return self._with_core(state, self.products.normal_equations(state.factors, 0))
+        equations = self.products.normal_equations(state.factors, 0)
+        core, sse = self._best_core(equations, state.factors[0], 0, state.core)
+        return state._replace(core=core, sse=sse)
 
-    def _with_core(self, state: State, equations: tuple[ndarray, ndarray]) -> State:
-        gram, rhs = self.products.for_core(equations, state.factors[0], 0)
-        core = solve(gram, rhs[None], self.nonnegative_core, state.core[None])[0]
-        return state._replace(core=core, sse=1 - core @ (2 * rhs - gram @ core))
+    def _best_core(
+        self, equations: tuple[ndarray, ndarray], factor: ndarray, mode: int, near: ndarray
+    ) -> tuple[ndarray, float]:
+        gram, rhs = self.products.for_core(equations, factor, mode)
+        core = solve(gram, rhs[None], self.nonnegative_core, near[None])[0]
+        return core, 1 - core @ (2 * rhs - gram @ core)
