@@ -42,7 +42,7 @@ def open_study(path: str | PathLike[str], **hints: Any) -> xr.Dataset:
     suffix = file.suffix.lower()
     with reading(path, f"a {suffix} file"):
         if suffix == ".npz":
-            return study_from_arrays(_npz_arrays(file), given, file.name)
+            return study_from_arrays(npz_arrays(file), given, file.name)
         if suffix == ".mat":
             return _study_from_mat(file, given)
         if suffix == ".nc":
@@ -54,7 +54,8 @@ def open_study(path: str | PathLike[str], **hints: Any) -> xr.Dataset:
     )
 
 
-def _npz_arrays(file: Path) -> dict[str, np.ndarray]:
+def npz_arrays(file: Path) -> dict[str, np.ndarray]:
+    """The arrays of an .npz file. Pickled ones are refused."""
     check_npz(file)
     arrays, pickled = {}, []
     with file.open("rb") as stream, np.lib.npyio.NpzFile(stream, allow_pickle=False) as archive:
@@ -95,9 +96,17 @@ def _study_from_mat(file: Path, hints: StudyHints) -> xr.Dataset:
     if dataset := _dataset_among(variables, hints.variable):
         read = dreem2.study_from_object if _is_dreem2(dataset) else dreem_struct.study_from_struct
         return read(dataset, hints, f"the drEEM dataset in {file.name}")
-    for name, value in list(variables.items()):
-        variables |= {f"{name}.{key}": item for key, item in matlab.fields(value).items()}
-    return study_from_arrays(matlab.plain_arrays(variables), hints, file.name)
+    return study_from_arrays(mat_arrays(variables), hints, file.name)
+
+
+def mat_arrays(variables: dict[str, Any]) -> dict[str, np.ndarray]:
+    """The arrays among a .mat file's variables, with a struct's fields as `name.field`."""
+    inner = {
+        f"{name}.{key}": item
+        for name, value in variables.items()
+        for key, item in matlab.fields(value).items()
+    }
+    return matlab.plain_arrays(variables | inner)
 
 
 def _study_from_netcdf(file: Path, hints: StudyHints) -> xr.Dataset:

@@ -10,6 +10,7 @@ _HOMES = {
     "trilinea.alignment": ("Aligner", "Warping"),
     "trilinea.multiway": (
         "CenterScale",
+        "DirectTrilinear",
         "MultiblockPCA",
         "MultiblockPLS",
         "NPLS",

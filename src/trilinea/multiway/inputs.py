@@ -59,6 +59,37 @@ def unpack(
     return values, axes
 
 
+def stacked(data: Any) -> Any:
+    """A list of slabs as one array, padded with NaN. Tables are joined by their columns' names."""
+    if not isinstance(data, list | tuple | dict) or not data:
+        return data
+    slabs = list(data.values()) if isinstance(data, dict) else data
+    slabs = [
+        slab.to_pandas() if isinstance(slab, xr.DataArray) and slab.ndim == 2 else slab
+        for slab in slabs
+    ]
+    channels = None
+    if all(isinstance(slab, pd.DataFrame) for slab in slabs):
+        channels = slabs[0].columns
+        if any(set(slab.columns) != set(channels) for slab in slabs) or channels.has_duplicates:
+            raise TrilineaError("all tables need the same columns, each with a name of its own")
+        slabs = [slab[channels] for slab in slabs]
+    matrices = [unpack(slab, 1)[0] for slab in slabs]
+    if len(shapes := {matrix.shape[1:] for matrix in matrices}) > 1:
+        raise TrilineaError(
+            f"slabs may differ in their rows only, but their rows have shapes {listing(shapes)}"
+        )
+    array = np.full((len(matrices), max(map(len, matrices)), *shapes.pop()), np.nan)
+    for place, matrix in zip(array, matrices, strict=True):
+        place[: len(matrix)] = matrix
+    labels: dict[str, Any] = {"sample": list(data)} if isinstance(data, dict) else {}
+    dims = ["sample", *(f"mode_{mode}" for mode in range(1, array.ndim))]
+    if channels is not None:
+        dims[1:] = "point", str(channels.name or "channel")
+        labels[dims[2]] = channels.to_numpy()
+    return xr.DataArray(array, labels, dims)
+
+
 def shape_of(axes: Axes) -> tuple[int, ...]:
     """The length of every mode."""
     return tuple(map(len, axes.values()))

@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
@@ -80,7 +79,7 @@ class Parafac2(base.ScoreModel):
 
         NaN is missing, and a sample may lack points altogether, as when short ones are padded.
         """
-        values, axes = inputs.unpack(_stacked(X))
+        values, axes = inputs.unpack(inputs.stacked(X))
         mode = find_mode(self.shifting, list(axes))
         if mode == 0:
             raise TrilineaError("the samples cannot be the mode that shifts; try shifting=1")
@@ -174,7 +173,7 @@ class Parafac2(base.ScoreModel):
         return sized * slabs.scale, shape, factors, ending
 
     def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
-        values, axes = inputs.unpack(_stacked(X), like=self.axes_, free=self.shifting_)
+        values, axes = inputs.unpack(inputs.stacked(X), like=self.axes_, free=self.shifting_)
         inputs.find_gaps(values)
         array = np.ascontiguousarray(np.moveaxis(values, self.shifting_, 1))
         present, spectra = _present(array), khatri_rao(self._spectra())
@@ -212,34 +211,3 @@ def _separated(sized: ndarray, present: ndarray) -> tuple[ndarray, ndarray]:
     sized = np.where(present[..., None], sized, np.nan)
     scores = np.sqrt(np.nansum(sized**2, axis=1))
     return scores, sized / np.where(scores > 0, scores, 1)[:, None]
-
-
-def _stacked(data: Any) -> Any:
-    """A list of slabs as one array, padded with NaN. Tables are joined by their columns' names."""
-    if not isinstance(data, list | tuple | dict) or not data:
-        return data
-    slabs = list(data.values()) if isinstance(data, dict) else data
-    slabs = [
-        slab.to_pandas() if isinstance(slab, xr.DataArray) and slab.ndim == 2 else slab
-        for slab in slabs
-    ]
-    channels = None
-    if all(isinstance(slab, pd.DataFrame) for slab in slabs):
-        channels = slabs[0].columns
-        if any(set(slab.columns) != set(channels) for slab in slabs) or channels.has_duplicates:
-            raise TrilineaError("all tables need the same columns, each with a name of its own")
-        slabs = [slab[channels] for slab in slabs]
-    matrices = [inputs.unpack(slab, 2)[0] for slab in slabs]
-    if len(shapes := {matrix.shape[1:] for matrix in matrices}) > 1:
-        raise TrilineaError(
-            f"slabs may differ in their rows only, but their rows have shapes {listing(shapes)}"
-        )
-    array = np.full((len(matrices), max(map(len, matrices)), *shapes.pop()), np.nan)
-    for place, matrix in zip(array, matrices, strict=True):
-        place[: len(matrix)] = matrix
-    labels: dict[str, Any] = {"sample": list(data)} if isinstance(data, dict) else {}
-    dims = ["sample", *(f"mode_{mode}" for mode in range(1, array.ndim))]
-    if channels is not None:
-        dims[1:] = "point", str(channels.name or "channel")
-        labels[dims[2]] = channels.to_numpy()
-    return xr.DataArray(array, labels, dims)

@@ -3,7 +3,7 @@
 Those with several panels take an array of axes, of the size that their docstring gives.
 """
 
-from trilinea.plots import alignment, mcr, predict
+from trilinea.plots import alignment, mcr, multiway, predict
 from trilinea.plots.comparison import (
     congruence,
     matches,
@@ -36,6 +36,7 @@ __all__ = [
     "leverage",
     "matches",
     "mcr",
+    "multiway",
     "predict",
     "rank_spectra",
     "residuals",

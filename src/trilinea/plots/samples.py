@@ -17,7 +17,7 @@ _MAX_LABELS = 5
 _MAX_GROUPS = 12
 
 
-def _points(ax: Axes, x: Any, y: Any, marked: Any, names: Any, priority: Any) -> None:
+def labelled_points(ax: Axes, x: Any, y: Any, marked: Any, names: Any, priority: Any) -> None:
     """A scatter plot with the marked points in red, and the foremost of them named."""
     x, y, marked = np.asarray(x), np.asarray(y), np.asarray(marked)
     ax.scatter(x, y, 14, np.where(marked, RED, BLUE), alpha=0.75, linewidths=0)
@@ -47,7 +47,7 @@ def leverage(model: "Parafac", ax: Any = None) -> np.ndarray:
     """The leverage of every fitted sample and every wavelength. A panel per mode."""
     axes = panels(ax, len(model.factors_))
     table = model.samples_[model.fitted_]
-    _points(
+    labelled_points(
         axes[0],
         np.flatnonzero(model.fitted_) + 1,
         table["leverage"],
@@ -66,15 +66,16 @@ def leverage(model: "Parafac", ax: Any = None) -> np.ndarray:
     return axes
 
 
-def influence(model: "Parafac", ax: Axes | None = None) -> Axes:
+def influence(model: Any, ax: Axes | None = None) -> Axes:
     """Each sample's residual against its leverage, with the limits that flag it."""
     ax = panel(ax)
-    table = model.samples_[model.samples_["status"] != "near-blank"]
+    table = model.samples_
+    table = table[table["status"] != "near-blank"] if "status" in table else table
     excess = table["residual"] / table["residual_limit"]
     ax.axhline(1, color=GREY, linestyle=":")
-    if model.limits_.leverage < 1:
-        ax.axvline(model.limits_.leverage, color=GREY, linestyle=":")
-    _points(ax, table["leverage"], excess, table["flagged"], table.index, table["severity"])
+    if (limit := table["leverage_limit"].iloc[0]) < 1:
+        ax.axvline(limit, color=GREY, linestyle=":")
+    labelled_points(ax, table["leverage"], excess, table["flagged"], table.index, table["severity"])
     ax.set(xlabel="Leverage", ylabel="Residual / its limit", xlim=(0, None), ylim=(0, None))
     return ax
 
@@ -84,7 +85,9 @@ def jackknife(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax = panel(ax)
     groups = table.drop_duplicates("group")
     shifts = groups["shift"]
-    _points(ax, groups["group"] + 1, shifts, shifts > 4 * shifts.median(), groups.index, shifts)
+    labelled_points(
+        ax, groups["group"] + 1, shifts, shifts > 4 * shifts.median(), groups.index, shifts
+    )
     ax.set(xlabel="Replicate group left out", ylabel="Shift of the spectra", ylim=(0, None))
     return ax
 

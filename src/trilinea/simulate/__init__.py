@@ -2,6 +2,7 @@
 
 from trilinea.simulate.files import write_aqualog
 from trilinea.simulate.mixtures import Mixtures, simulate_chromatograms, simulate_reaction
+from trilinea.simulate.multiway import simulate_shifted_peaks
 from trilinea.simulate.sources import SourceSimulation, simulate_sources
 from trilinea.simulate.spiked import simulate_spiked
 from trilinea.simulate.study import Simulation, simulate_study
@@ -12,6 +13,7 @@ __all__ = [
     "SourceSimulation",
     "simulate_chromatograms",
     "simulate_reaction",
+    "simulate_shifted_peaks",
     "simulate_sources",
     "simulate_spiked",
     "simulate_study",

@@ -10,7 +10,7 @@ from trilinea.limits import check_count
 
 
 @dataclass(frozen=True)
-class Chromatograms:
+class ShiftedPeaks:
     """Runs of a detector with many channels, and what is behind them.
 
     Attributes
@@ -27,9 +27,9 @@ class Chromatograms:
     spectra: ndarray
 
 
-def simulate_chromatograms(
+def simulate_shifted_peaks(
     n_samples: int = 20, shift: float = 0.25, noise: float = 0.01, seed: int = 0
-) -> Chromatograms:
+) -> ShiftedPeaks:
     """Three peaks that overlap, seen by a diode array.
 
     Parameters
@@ -53,4 +53,4 @@ def simulate_chromatograms(
     signal += noise * np.sqrt(np.mean(signal**2)) * rng.standard_normal(signal.shape)
     names = [f"run{number + 1:02}" for number in range(count)]
     data = xr.DataArray(signal, [("sample", names), ("time", time), ("wavelength", wavelength)])
-    return Chromatograms(data, amounts, profiles, spectra)
+    return ShiftedPeaks(data, amounts, profiles, spectra)

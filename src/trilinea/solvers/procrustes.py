@@ -27,10 +27,26 @@ class Procrustes:
     def __init__(self, slabs: ndarray, rank: int) -> None:
         count, points, channels = slabs.shape
         self._spectra = lanes.zeros(rank, channels)
-        padded, bases, projected = lanes.pad(slabs), lanes.zeros(count, rank, points), lanes.zeros(count, rank, channels)
+        padded, bases, projected = (
+            lanes.pad(slabs),
+            lanes.zeros(count, rank, points),
+            lanes.zeros(count, rank, channels),
+        )
         work = lanes.zeros(2, rank, lanes.padded(points) + rank)
-        self._arguments = padded, self._spectra, all_rows(channels), channels, bases, projected, work
-        self.slabs, self.bases, self.projected = padded[..., :channels], bases[..., :points], projected[..., :channels]
+        self._arguments = (
+            padded,
+            self._spectra,
+            all_rows(channels),
+            channels,
+            bases,
+            projected,
+            work,
+        )
+        self.slabs, self.bases, self.projected = (
+            padded[..., :channels],
+            bases[..., :points],
+            projected[..., :channels],
+        )
 
     def run(self, scores: ndarray, shape: ndarray, spectra: ndarray) -> None:
         """For slabs modelled as `basis @ shape @ diag(scores[k]) @ spectra.T`."""

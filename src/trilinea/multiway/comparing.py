@@ -1,0 +1,110 @@
+"""Models of one array, side by side."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy import ndarray
+from sklearn.base import clone
+
+from trilinea import parallel
+from trilinea.errors import TrilineaWarning
+from trilinea.limits import check_count
+from trilinea.models import Parafac
+from trilinea.multiway import inputs
+from trilinea.multiway.pca import UnfoldPCA
+from trilinea.multiway.tucker import Tucker
+
+_FOLDS = 3
+_HELD_SHARE = 0.1
+# An error on hidden cells hardly changes over the last digits of convergence.
+_TOLERANCE = 1e-6
+
+
+def usual_models(shape: tuple[int, ...], n_components: int) -> dict[str, Any]:
+    """Unconstrained PARAFAC, Tucker and unfold PCA, each of that rank as far as it can be."""
+    rank = check_count("n_components", n_components)
+    ranks = [min(rank, length) for length in shape]
+    return {
+        "PARAFAC": Parafac(rank, constraints=None, n_starts=10, n_jobs=1),
+        "Tucker": Tucker(tuple(min(r, int(np.prod(ranks)) // r) for r in ranks)),
+        "Unfold PCA": UnfoldPCA(min(ranks[0], int(np.prod(shape[1:])))),
+    }
+
+
+def compare_models(
+    X: Any,
+    models: int | Mapping[str, Any] = 3,
+    *,
+    n_jobs: int | None = 1,
+    random_state: parallel.Seed = 0,
+) -> pd.DataFrame:
+    """Parameters, fit and cross-validated error of several models of one array.
+
+    A model with more parameters always fits better. Only if it also predicts hidden cells better
+    are they needed.
+
+    Parameters
+    ----------
+    X : an array of three or more ways; NaN is missing.
+    models : unfitted models by name, or a rank for PARAFAC, Tucker and unfold PCA.
+    n_jobs : threads; -1 is one per core.
+    random_state : the seed that chooses the hidden cells.
+
+    Returns
+    -------
+    A row per model: `parameters`; `explained` in per cent and `rmse`, of the fit; and
+    `cv_explained` and `cv_rmse`, of three refits that each predict a hidden tenth of the cells.
+    """
+    values, axes = inputs.unpack(X)
+    inputs.gaps_for_fit(values, axes)
+    named = models if isinstance(models, Mapping) else usual_models(values.shape, models)
+    draw = parallel.generators(random_state, 1)[0].random(values.shape) // _HELD_SHARE
+    seen = ~np.isnan(values)
+    hidden = [_leaving_slabs(seen & (draw == fold), seen) for fold in range(_FOLDS)]
+
+    def fit(item: tuple[str, int]) -> tuple[int, ndarray]:
+        model, fold = clone(named[item[0]]), item[1]
+        data = values
+        if fold < _FOLDS:
+            data = np.where(hidden[fold], np.nan, values)
+            if hasattr(model, "tol"):
+                model.tol = max(model.tol, _TOLERANCE)
+        scores = model.fit_transform(xr.DataArray(data, axes, tuple(axes)))
+        errors = (model.inverse_transform(scores) - values)[hidden[fold] if fold < _FOLDS else seen]
+        count = getattr(model, "n_parameters_", 0) or sum(f.size for f in model.factors_)
+        return count, errors if fold < _FOLDS else np.array([errors @ errors])
+
+    work = [(name, fold) for name in named for fold in range(_FOLDS + 1)]
+    with warnings.catch_warnings():
+        # A model that is degenerate or slow shows it in its error.
+        warnings.simplefilter("ignore", TrilineaWarning)
+        found = dict(zip(work, parallel.each(fit, work, n_jobs, "Comparing models"), strict=True))
+    errors = np.array(
+        [np.concatenate([found[name, f][1] for f in range(_FOLDS)]) for name in named]
+    )
+    # Unfold PCA knows nothing of a cell that is hidden in all samples.
+    fair = ~np.isnan(errors).any(axis=0)
+    held = np.concatenate([values[cells] for cells in hidden])[fair]
+    table = pd.DataFrame(
+        {"parameters": [found[name, _FOLDS][0] for name in named]}, pd.Index(named, name="model")
+    )
+    fitted = np.concatenate([found[name, _FOLDS][1] for name in named])
+    for prefix, left, cells in [
+        ("", fitted, values[seen]),
+        ("cv_", np.sum(errors[:, fair] ** 2, axis=1), held),
+    ]:
+        table[prefix + "explained"] = 100 * (1 - left / (cells @ cells or np.nan))
+        table[prefix + "rmse"] = np.sqrt(left / (len(cells) or np.nan))
+    return table
+
+
+def _leaving_slabs(hidden: ndarray, seen: ndarray) -> ndarray:
+    """`hidden`, less any slab that it would leave with no data."""
+    for mode in range(seen.ndim):
+        others = tuple(m for m in range(seen.ndim) if m != mode)
+        hidden = hidden & (seen & ~hidden).any(axis=others, keepdims=True)
+    return hidden
