@@ -88,6 +88,11 @@ def measure():
         timing, spread = paging(page)
         yield Row("App: the next sample's data, model and residual", timing, quality=spread)
         seconds = [refit(page) for _ in range(3)]
+        for name in ("Ranks", "Run the sweep", "Outliers"):
+            button(page, name).click()
+        timing, spread = paging(page)
+        spread += "" if button(page, "Cancel").count() else "; the sweep ended first"
+        yield Row("App: the same while a sweep is running", timing, quality=spread)
     yield Row(
         "App: exclude a sample and refit 6 components, 40 starts",
         Timing(np.median(seconds)),

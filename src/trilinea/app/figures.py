@@ -74,18 +74,23 @@ def _label(text: str, x: float, y: float, on: str | None = None, **font: Any) ->
     return {"text": text, "x": x, "y": y, "yshift": 5, "showarrow": False, "font": font, **place}
 
 
+def _brightest(values: np.ndarray) -> float:
+    """Where the colours end, so that a few wild cells cannot hide the rest."""
+    known = np.abs(values[np.isfinite(values)])
+    return 1.1 * float(np.quantile(known, 0.995)) if known.size else 0
+
+
 def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool = False) -> Figure:
-    """One EEM, with missing cells in grey. As in the report, scatter does not set the colours."""
-    known = np.abs(data.values[np.isfinite(data.values)])
-    limit = limit or (np.quantile(known, 0.995 if signed else 0.97) * 1.1 if known.size else 0) or 1
+    """One EEM, with missing cells in grey."""
+    limit = limit or _brightest(data.values) or 1
     unit = _text(data.attrs.get("units", ""))
     trace = {
         "type": "heatmap",
         "x": _numbers(data["excitation"]),
         "y": _numbers(data["emission"]),
         "z": _packed(data.transpose("emission", "excitation").values),
-        "zmin": -float(limit) if signed else 0,
-        "zmax": float(limit),
+        "zmin": -limit if signed else 0,
+        "zmax": limit,
         "colorscale": _DIVERGING if signed else "Viridis",
         "colorbar": {"thickness": 9, "outlinewidth": 0, "xpad": 2, "ypad": 0}
         | {"title": {"text": unit}, "exponentformat": "SI", "minexponent": 4},
@@ -96,9 +101,18 @@ def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool
     return _figure([trace], title, across, up, plot_bgcolor="#e6e6e6")
 
 
-def with_cuts(raw: xr.DataArray, corrected: xr.DataArray, bands: dict[str, Any]) -> Figure:
-    """A raw EEM, with the edges of the scatter bands and of the part that is kept."""
-    figure = eem(raw, "As read, with the cuts")
+def before_and_after(study: xr.Dataset, corrected: xr.Dataset, name: str) -> list[Figure]:
+    """A sample as read and as corrected. Scatter that was cut out does not set the colours."""
+    raw, after = study["eem"].sel(sample=name), corrected["eem"].sel(sample=name)
+    kept = raw.sel({dim: after[dim].values for dim in after.dims}, method="nearest")
+    limit = _brightest(kept.values[np.isfinite(after.values)])
+    return [eem(raw, "As read", limit), eem(after, "Corrected")]
+
+
+def draw_cuts(
+    figure: Figure, raw: xr.Dataset, corrected: xr.Dataset, bands: dict[str, Any]
+) -> None:
+    """Add to a raw EEM the edges of the scatter bands and of the part that is kept."""
     excitation, emission = raw["excitation"].values, raw["emission"].values
     for name, offset in distances(np.zeros(1), excitation).items():
         if (band := bands.get(name, {})).get("fill", "keep") != "keep":
@@ -112,7 +126,6 @@ def with_cuts(raw: xr.DataArray, corrected: xr.DataArray, bands: dict[str, Any])
     for axis, points in [("xaxis", excitation), ("yaxis", emission)]:
         half_step = np.diff(points[:2])[0] / 2
         figure["layout"][axis]["range"] = _numbers([points[0] - half_step, points[-1] + half_step])
-    return figure
 
 
 def cut(corrected: xr.DataArray, excitation: float) -> Figure:
@@ -130,7 +143,7 @@ def sample_fit(model: Parafac, measured: xr.DataArray, name: str) -> Figure:
     limit = float(max(measured.max(), modelled.where(measured.notnull()).max()))
     residual = measured.copy(data=measured.values - modelled.values)
     maps = [eem(measured, "", limit), eem(modelled, "", limit), eem(residual, "", signed=True)]
-    figure = maps[0] | {"data": [one["data"][0] for one in maps]}
+    figure: Figure = maps[0] | {"data": [one["data"][0] for one in maps]}
     layout, across = figure["layout"], figure["layout"]["xaxis"]
     for trace, number, span in zip(
         figure["data"], ("", "2", "3"), _FIT_PANELS.values(), strict=True

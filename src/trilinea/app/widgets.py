@@ -129,7 +129,9 @@ class View:
             if value is not None:  # which it is on the way to another number
                 change(value if value % 1 else int(value))
 
-        element = ui.number(label).props("dense outlined debounce=450").classes("number")
+        element = (
+            ui.number(label).props("dense outlined stack-label debounce=450").classes("number")
+        )
         return self.control(element, current, typed)
 
     def select(

@@ -73,11 +73,9 @@ def _bands(corrected: xr.Dataset) -> dict[str, Any]:
 
 
 def _maps(study: xr.Dataset, corrected: xr.Dataset, name: str) -> list[figures.Figure]:
-    raw, after = study["eem"].sel(sample=name), corrected["eem"].sel(sample=name)
-    return [
-        figures.with_cuts(raw, after, _bands(corrected)),
-        figures.eem(after, "Corrected", float(after.max())),
-    ]
+    before, after = figures.before_and_after(study, corrected, name)
+    figures.draw_cuts(before, study, corrected, _bands(corrected))
+    return [before, after]
 
 
 def _set(bench: Workbench, key: str, value: Any) -> None:
@@ -111,6 +109,9 @@ def _crop(view: View) -> None:
 
 def _scatter(view: View) -> None:
     bench = view.bench
+    if step_record(samples.both(bench)[0], "scatter"):
+        ui.label("Scatter was cut out of these EEMs before they were saved.").classes("note")
+        return
 
     def value(band: str, key: str) -> Any:
         """As the recipe gives it, or else as it was found from the data."""

@@ -59,19 +59,12 @@ def _summary(view: View, corrected: xr.Dataset | None, paired: Any) -> None:
 def _eems(view: View) -> None:
     bench = view.bench
 
-    def draw(study: xr.Dataset, corrected: xr.Dataset, name: str) -> list[figures.Figure]:
-        after = corrected["eem"].sel(sample=name)
-        return [
-            figures.eem(study["eem"].sel(sample=name), "As read"),
-            figures.eem(after, "Corrected", float(after.max())),
-        ]
-
     with across("level"):
         samples.pager(view, lambda: samples.names(bench))
         ui.space()
         samples.exclude_controls(view, lambda: samples.names(bench), move_on=True)
     with across("fill"):
-        view.plots(lambda: samples.both(bench), draw)
+        view.plots(lambda: samples.both(bench), figures.before_and_after)
     view.part(lambda: samples.both(bench)[1:], _quality, "across level tight wrap")
 
 

@@ -105,7 +105,7 @@ def _ranks(view: View) -> None:
         if sweep is None:
             return
         stale(inner, lambda: not found.sweep_is_current, "this sweep. Run it again to catch up")
-        with across("fill scroll").style("min-height: 320px; padding: 1px"):
+        with across("ranks scroll"):
             for rank in sweep.models:
                 _card(inner, sweep, rank, chosen)
         inner.part(
@@ -113,7 +113,9 @@ def _ranks(view: View) -> None:
         )
 
     view.part(
-        lambda: (found.sweep, not found.sweep and bench.worker.has(SWEEPING)), build, "down fill"
+        lambda: (found.sweep, not found.sweep and bench.worker.has(SWEEPING)),
+        build,
+        "down fill scroll",
     )
 
 
@@ -149,7 +151,7 @@ def _card(view: View, sweep: Sweep, rank: int, chosen: Any) -> None:
         choose.classes("q-mt-xs")
 
     def mark(is_chosen: bool) -> None:
-        card.classes(**{"add" if is_chosen else "remove": "chosen"})  # type: ignore[arg-type]
+        card.classes(remove="chosen", add="chosen" * is_chosen)
         choose.set_text("Chosen" if is_chosen else f"Choose {rank}")
         choose.set_enabled(not is_chosen)
 
@@ -160,18 +162,17 @@ def _verdict(view: View, sweep: Sweep, rank: int) -> None:
     if not rank:
         return
     choice = sweep.assess(rank)
-    for title, texts, style in [
-        (f"For {count(rank, 'component')}", choice.reasons, "for"),
-        ("Doubts", choice.doubts, "against"),
-    ]:
-        with down("fill tight scroll"):
-            ui.label(title).classes("heading")
-            view.items(texts or ["None."], style if texts else "")
-            flagged = sweep.table["flagged"][rank]
-            if style == "against" and flagged:
-                with across("level"):
-                    look = partial(view.go, models="Outliers")
-                    view.small_button(f"See {count(flagged, 'flagged sample')}", look)
+    flagged = sweep.table["flagged"][rank]
+    with down("fill tight"):
+        ui.label(f"For {count(rank, 'component')}").classes("heading")
+        view.items(choice.reasons, "for")
+    with down("fill tight"):
+        ui.label("Doubts" if choice.doubts or flagged else "No doubts").classes("heading")
+        view.items(choice.doubts, "against")
+        if flagged:
+            with across("level"):
+                look = partial(view.go, models="Outliers")
+                view.small_button(f"See {count(flagged, 'flagged sample')}", look)
 
 
 def _refit_controls(view: View) -> None:

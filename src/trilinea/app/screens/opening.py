@@ -63,11 +63,11 @@ def _contents(view: View, folder: Path) -> None:
     def entry(icon: str, text: str, path: Path) -> None:
         with across("level entry") as row:
             ui.icon(icon).props("size=18px color=grey-7")
-            ui.label(text).classes("ellipsis")
+            ui.label(text.encode(errors="replace").decode()).classes("ellipsis")
         enter = partial(view.go, folder=str(path))
         row.on("click", partial(view.act, view.bench.open, path) if icon == "article" else enter)
 
-    folders, files = [], []
+    folders, files = list[Path](), list[Path]()
     with suppress(OSError):
         for path in sorted(folder.iterdir(), key=lambda path: path.name.casefold()):
             if not path.name.startswith("."):
