@@ -2,7 +2,10 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import PurePosixPath
+from typing import Any
 
 from trilinea.errors import TrilineaError
 from trilinea.settings import listing
@@ -13,24 +16,45 @@ from trilinea.studies.names import as_number, fold, place, role_of_folder, stem
 _Parts = tuple[str, ...]
 
 
+def _names(path: PurePosixPath) -> set[str]:
+    return {fold(path.name), fold(stem(path))}
+
+
 class Finder:
     """Finds files in any letter case and any subfolder, with or without their suffix."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._by_ending: dict[_Parts, list[PurePosixPath]] = defaultdict(list)
-        self._by_place: dict[tuple[_Parts, str], list[PurePosixPath]] = defaultdict(list)
-        self._by_number: dict[str, list[PurePosixPath]] = defaultdict(list)
-        self._folder_names: set[str] = set()
+        self._folder_names = {fold(name) for path in folder.files for name in path.parts[:-1]}
         self._answers: dict[tuple[PurePosixPath, str], list[PurePosixPath]] = {}
-        for path in folder.files:
-            folders = tuple(map(fold, path.parts[:-1]))
-            self._folder_names.update(folders)
-            self._by_number[as_number(stem(path))].append(path)
-            for name in {fold(path.name), fold(stem(path))}:
-                self._by_place[place(path), name].append(path)
-                for start in range(len(folders) + 1):
-                    self._by_ending[*folders[start:], name].append(path)
+
+    # An index takes over a kilobyte for each sample, so it is made only if it is asked for.
+    @cached_property
+    def _by_ending(self) -> dict[_Parts, list[PurePosixPath]]:
+        return self._index(
+            lambda path: (
+                (*map(fold, path.parts[start:-1]), name)
+                for name in _names(path)
+                for start in range(len(path.parts))
+            )
+        )
+
+    @cached_property
+    def _by_place(self) -> dict[tuple[_Parts, str], list[PurePosixPath]]:
+        return self._index(lambda path: ((place(path), name) for name in _names(path)))
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[PurePosixPath]]:
+        return self._index(lambda path: [as_number(stem(path))])
+
+    def _index(
+        self, keys: Callable[[PurePosixPath], Iterable[Any]]
+    ) -> dict[Any, list[PurePosixPath]]:
+        index = defaultdict(list)
+        for path in self._folder.files:
+            for key in keys(path):
+                index[key].append(path)
+        return index
 
     def find(self, text: str, role: str, beside: Source | None = None) -> Source | None:
         """The file called `text`, or None. Of namesakes, the one `beside` a sample's EEM wins.
