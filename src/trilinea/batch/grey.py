@@ -121,7 +121,7 @@ class GreyModel(CoreModel):
         parameters, errors, _, residuals = fit_rates(values, model, start, *self.batch_loadings_)
         rates = model.rates(parameters)[:, 0]
         errors = rates * np.pad(errors, ((0, 0), (0, 1)))[:, model.index[0]]
-        columns = {}
+        columns: dict[str, ndarray] = {}
         for name, rate, error in zip(self.rates_.index, rates.T, errors.T, strict=True):
             columns |= {name: rate, f"{name}_error": error}
         return pd.DataFrame(columns | {"residual": residuals}, sample_index(axes))
@@ -137,11 +137,8 @@ class GreyModel(CoreModel):
         batches = xr.DataArray(
             values, list((self.axes_ | {"batch": np.arange(len(values))}).items())
         )
-        rank, shared = (
-            len(self.species_),
-            {"n_jobs": self.n_jobs, "random_state": self.random_state},
-        )
-        parafac = Parafac(rank, constraints=None, n_starts=4, **shared)
+        rank, seed = len(self.species_), self.random_state
+        parafac = Parafac(rank, constraints=None, n_starts=4, n_jobs=self.n_jobs, random_state=seed)
         explained = parafac.fit_samples(Samples.of(values)).explained_
         shares = {"white": 0.0, "black": explained, "residual": 100 - explained}
         rows = {"PARAFAC": {"parameters": rank * sum(values.shape), **shares}}

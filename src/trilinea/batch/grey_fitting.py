@@ -87,11 +87,12 @@ class Fitter:
 
     def in_natural_units(self, fit: Fit) -> tuple[list[ndarray], ndarray]:
         """Concentrations, the spectra as given, black loadings with a peak of 1, and the core."""
-        scores, *loadings = fit.factors
-        sizes, factors = fit.sizes, []
+        order = np.argsort(-np.linalg.norm(fit.factors[0][:, 1:], axis=0))  # the largest first
+        scores = fit.factors[0][:, [0, *order + 1]]
+        sizes, factors = fit.sizes[[*range(self.hard), *order + self.hard]], []
         known = self.kinetics.profiles(fit.parameters).T, self.spectra
-        for white, factor in zip(known, loadings, strict=True):
-            black = factor[:, self.hard :]
+        for white, factor in zip(known, fit.factors[1:], strict=True):
+            black = factor[:, self.hard + order]
             factors.append(np.hstack([white, black / np.abs(black).max(axis=0)]))
             sizes = sizes / np.linalg.norm(factors[-1], axis=0)
         units = np.append(1 / scores[:, 0].mean(), sizes[self.hard :])
@@ -224,7 +225,8 @@ class Fitter:
     def _restricted(self, core: list[Any], values: ndarray, **options: Any) -> Fit:
         axes = self.axes | {"batch": self.axes["batch"][: len(values)]}
         model = RestrictedTucker(core, **self.settings | options).solve(values, axes)
-        sizes, parameters = model.core_[*np.transpose(core)], model.parameters_.get("time", [])
+        sizes = model.core_[*np.transpose(core)]
+        parameters = model.parameters_.get("time", np.zeros(0))
         return Fit(model.factors_, sizes, parameters, model.sse_, model.n_iter_, model.converged_)
 
 

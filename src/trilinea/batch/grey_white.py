@@ -13,7 +13,7 @@ from trilinea import parallel
 from trilinea.errors import TrilineaError
 from trilinea.mcr.kinetics import KineticModel, Kinetics
 from trilinea.mcr.runs import Axis
-from trilinea.models.fitting import _loadings
+from trilinea.models.fitting import given_loadings
 from trilinea.multiway.inputs import Axes, unpack
 from trilinea.multiway.linear import column_means
 from trilinea.multiway.restricted import Parametric
@@ -55,9 +55,17 @@ def with_time(data: Any, times: ndarray | None = None) -> Any:
     if not counted or "elapsed" not in data.coords or "known_at" in data.coords:
         return data
     elapsed = np.atleast_2d(data["elapsed"].transpose(..., "time"))
-    times = column_means(elapsed)[0] if times is None else times
+    if times is None:
+        # A time column that starts at the same number in every batch counts from the mixing.
+        typed = pd.Series(np.ravel(data.coords.get("start", 0)), dtype=str).str.replace(",", ".")
+        start = pd.to_numeric(typed, errors="coerce").to_numpy()
+        shared = np.ptp(start) < np.nanmax(np.diff(elapsed))
+        times = column_means(elapsed)[0] + (start.mean() if shared else 0)
     rows = min(len(times), data.shape[1])
-    if np.nanmax(np.abs(elapsed[:, :rows] - times[:rows])) > np.median(np.diff(times)) / 2:
+    if (
+        np.nanmax(np.abs(elapsed[:, :rows] + times[0] - times[:rows]))
+        > np.median(np.diff(times)) / 2
+    ):
         raise TrilineaError(
             "a grey model needs batches that were measured at the same times, and these were not; "
             "interpolate them to one time axis"
@@ -121,7 +129,7 @@ def known_spectra(spectra: Any, species: list[str], batches: xr.DataArray) -> nd
             return spectrum.reindex(batches[dim].values).to_numpy()
         return xr.DataArray(spectrum.to_numpy(), [(dim, spectrum.index.to_numpy())])
 
-    return np.hstack([_loadings(on_axis(spectra[name]), batches, 2, 1) for name in species])
+    return np.hstack([given_loadings(on_axis(spectra[name]), batches, 2, 1) for name in species])
 
 
 def likely_parameters(

@@ -50,7 +50,7 @@ def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
             Constraint(name, axis if axis.dtype.kind in "if" else None, model.knot_spacing)
         )
     fixed = {
-        (mode := find_mode(key, labelled.dims)): _loadings(values, labelled, mode, rank)
+        (mode := find_mode(key, labelled.dims)): given_loadings(values, labelled, mode, rank)
         for key, values in (model.fixed or {}).items()
     }
     if 0 in fixed:
@@ -82,7 +82,7 @@ def find_mode(key: Any, dims: Sequence[Any]) -> int:
     )
 
 
-def _loadings(
+def given_loadings(
     values: Any, labelled: xr.DataArray, mode: int, rank: int, may_be_empty: bool = False
 ) -> ndarray:
     """Given loadings as a matrix on the data's axis; labelled ones are interpolated to it."""
@@ -134,7 +134,7 @@ def _first_start(
             "as clone unfits a model, pass its factors_ there"
         )
     spectra = [
-        _loadings(factors[mode], labelled, mode, engine.rank, may_be_empty=True)
+        given_loadings(factors[mode], labelled, mode, engine.rank, may_be_empty=True)
         for mode in range(1, labelled.ndim)
     ]
     if any(matrix.shape[1] != engine.rank for matrix in spectra):

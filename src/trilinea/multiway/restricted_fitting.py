@@ -11,7 +11,7 @@ from numpy import ndarray
 from trilinea import parallel
 from trilinea.errors import TrilineaError
 from trilinea.models import Parafac
-from trilinea.models.fitting import _loadings, engine_for, find_mode
+from trilinea.models.fitting import engine_for, find_mode, given_loadings
 from trilinea.multiway.inputs import Axes
 from trilinea.multiway.linear import upward
 from trilinea.multiway.restricted_curves import Parametric
@@ -65,7 +65,7 @@ def describe_modes(model: Any, values: ndarray, axes: Axes, ranks: tuple[int, ..
     for number, ((dim, axis), rank) in enumerate(zip(axes.items(), ranks, strict=True)):
         fixed, curves = np.zeros((len(axis), 0)), parametric.get(number)
         if number in known:
-            fixed = unit_columns(_loadings(known[number], labelled, number, rank))
+            fixed = unit_columns(given_loadings(known[number], labelled, number, rank))
         count = fixed.shape[1] + (curves.columns(axis, curves.starts[0]).shape[1] if curves else 0)
         if count > rank:
             raise TrilineaError(f"{count} loadings are given for {dim}, but the core has {rank}")
@@ -102,7 +102,7 @@ def search(model: Any, exact: Products, modes: Sequence[Mode]) -> State:
             factors[number][:, : mode.curved.start] = mode.fixed
             if mode.parametric:
                 parameters[number] = mode.parametric.starts[index % len(mode.parametric.starts)]
-        state = sweeps.with_curves(State(factors, rng.random(exact.elements.shape[1]), parameters))
+        state = sweeps.with_curves(State(factors, rng.random(exact.elements[0].shape), parameters))
         if state is None:
             raise TrilineaError("a parametric function must give finite loadings at its start")
         if given and not index:

@@ -3,7 +3,7 @@
 Those with several panels take an array of axes, of the size that their docstring gives.
 """
 
-from trilinea.plots import alignment, mcr, multiway, predict
+from trilinea.plots import alignment, grey, mcr, multiway, predict
 from trilinea.plots.comparison import (
     congruence,
     matches,
@@ -30,6 +30,7 @@ __all__ = [
     "eem",
     "fmax",
     "foreign_spectra",
+    "grey",
     "influence",
     "intensity_maps",
     "jackknife",

@@ -13,8 +13,6 @@ from trilinea.plots.style import BLUE, GREY, PALETTE, axis_title, panel, panels,
 if TYPE_CHECKING:
     from trilinea.batch import GreyModel
 
-_SHARES = {"black": "#333333", "residual": "#bdbdbd"}
-
 
 def grey_loadings(model: "GreyModel", ax: Any = None) -> ndarray:
     """Scores, profiles and spectra: three panels for the white part, and three for the black."""
@@ -43,21 +41,15 @@ def grey_loadings(model: "GreyModel", ax: Any = None) -> ndarray:
 
 
 def grey_variance(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """The sum of squares of each model in `GreyModel.comparison`, as far as it is not white."""
-    ax, shown = panel(ax), table[table["white"] > 0]
-    left = np.zeros(len(shown))
-    for share, colour in _SHARES.items():
-        ax.barh(shown.index, shown[share], 0.6, left, color=colour, label=share)
-        left = left + shown[share].to_numpy()
-    others = table.drop(shown.index)
-    ax.barh(others.index, others["residual"], 0.6, color=_SHARES["residual"])
-    for place, end in enumerate([*left, *others["residual"]]):
-        row = pd.concat([shown, others]).iloc[place]
-        text = f" {100 - row['residual']:.2f} % fit"
-        ax.annotate(text, (end, place), va="center", fontsize="small")
-    ax.set_xlabel("Share of the sum of squares (%)")
-    ax.margins(x=0.25)
-    ax.legend(frameon=False, fontsize="small")
+    """What each model in `GreyModel.comparison` leaves, labelled with what its parts explain."""
+    ax, texts = panel(ax), []
+    for _, shares in table[["white", "black"]].iterrows():
+        texts.append("\n".join(f"{part} {share:.2f} %" for part, share in shares.items() if share))
+    bars = ax.barh(table.index, table["residual"], 0.6, color=BLUE)
+    ax.bar_label(bars, texts, padding=4, fontsize="small")
+    ax.set_xlabel("Residual (% of the sum of squares)")
+    ax.margins(x=0.4)
+    ax.invert_yaxis()
     return ax
 
 

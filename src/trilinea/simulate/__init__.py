@@ -1,5 +1,6 @@
 """Data with a known truth, for demos, tests and benchmarks."""
 
+from trilinea.simulate.batches import BatchSimulation, simulate_batches
 from trilinea.simulate.files import write_aqualog
 from trilinea.simulate.mixtures import Mixtures, simulate_chromatograms, simulate_reaction
 from trilinea.simulate.multiway import simulate_shifted_peaks
@@ -8,9 +9,11 @@ from trilinea.simulate.spiked import simulate_spiked
 from trilinea.simulate.study import Simulation, simulate_study
 
 __all__ = [
+    "BatchSimulation",
     "Mixtures",
     "Simulation",
     "SourceSimulation",
+    "simulate_batches",
     "simulate_chromatograms",
     "simulate_reaction",
     "simulate_shifted_peaks",
