@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,7 @@ class ScoreModel(TransformerMixin, MultiwayEstimator):
     factors_: list[ndarray]
     sizes_: ndarray
     residuals_: ndarray
+    _loading_per_cell = False
 
     def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
         """New samples' scores, sizes, residuals and labels."""
@@ -73,7 +75,9 @@ class ScoreModel(TransformerMixin, MultiwayEstimator):
     @property
     def samples_(self) -> pd.DataFrame:
         """Each fitted sample's residual and leverage with their limits, and if it is `flagged`."""
-        found = self._statistics(self.sizes_, self.residuals_, self._distances(self.scores_))
+        found = statistics(
+            self._limits(), self.sizes_, self.residuals_, self._distances(self.scores_)
+        )
         return pd.DataFrame(found | {"flagged": found["severity"] > 1}, sample_index(self.axes_))
 
     def check(self, X: Any) -> pd.DataFrame:
@@ -84,23 +88,28 @@ class ScoreModel(TransformerMixin, MultiwayEstimator):
         """
         check_is_fitted(self)
         scores, sizes, residuals, axes = self._project(X)
-        found = self._statistics(sizes, residuals, joining(self._distances(scores)))
+        found = statistics(
+            self._limits(new=True), sizes, residuals, joining(self._distances(scores))
+        )
         columns = dict(zip(self.get_feature_names_out(), _rows(scores).T, strict=True))
         return pd.DataFrame(
             columns | found | {"alarm": ~(found["severity"] <= 1)}, sample_index(axes)
         )
 
     def _distances(self, scores: ndarray) -> ndarray:
-        known = np.linalg.qr(np.nan_to_num(_rows(self.scores_)), "r")
-        gaps = np.isnan(_rows(scores))
-        whitened = np.where(gaps, 0, _rows(scores)) @ np.linalg.pinv(known, 1e-10)
-        return np.where(gaps.all(axis=1), np.nan, np.vecdot(whitened, whitened))
+        """A sample with several rows of scores, as in Wold's unfolding, gets their sum."""
+        known = np.linalg.qr(np.nan_to_num(self.scores_).reshape(-1, scores.shape[-1]), "r")
+        whitened = _rows(np.nan_to_num(scores) @ np.linalg.pinv(known, 1e-10))
+        return np.where(np.isnan(_rows(scores)).all(axis=1), np.nan, np.vecdot(whitened, whitened))
 
-    def _statistics(
-        self, sizes: ndarray, residuals: ndarray, levers: ndarray
-    ) -> dict[str, ndarray]:
-        limits = Limits.of(self.sizes_, self.residuals_, self.scores_[0].size)
-        return statistics(limits, sizes, residuals, levers)
+    def _limits(self, new: bool = False) -> Limits:
+        rank = self.scores_.shape[-1]
+        limits = Limits.of(self.sizes_, self.residuals_, rank)
+        if not (new and self._loading_per_cell):
+            return limits
+        # Such loadings take up part of the fitted samples' noise, and add it to that of new ones.
+        share = min((rank + 1) * rank / self.scores_.size, 0.99)
+        return replace(limits, excess=limits.excess * np.sqrt((1 + share) / (1 - share)))
 
 
 class Decomposition(ScoreModel):

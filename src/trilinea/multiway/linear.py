@@ -16,6 +16,7 @@ _LARGEST_GRAM = 700
 _WELL_CONDITIONED = 1e-7
 # Losses come from cross-products, so changes below this share of the data are rounding.
 _ROUNDING = 1e-15
+_TIE_BREAK = 1e-11
 _FIRST_ROUND = 15
 
 State = list[ndarray]
@@ -82,7 +83,8 @@ def regress(
     always = gaps.all(axis=0)
     varying = gaps.any(axis=0) & ~always
     steady = basis[:, ~always & ~varying]
-    gram = steady @ steady.T + ridge * np.eye(len(basis))
+    # Where a row's cells leave its scores open, this picks those that fill in the least.
+    gram = steady @ steady.T + ridge * np.eye(len(basis)) + _TIE_BREAK * gram
     if varying.any():
         seen, part = (~gaps[:, varying]).T.astype(float), basis[:, varying]
         gram = gram[:, :, None] + np.stack([(part * row) @ seen for row in part])

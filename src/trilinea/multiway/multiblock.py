@@ -26,6 +26,7 @@ class Multiblock(base.ScoreModel):
 
     autoscale: Any
     block_weights: Any
+    _loading_per_cell = True
 
     def _fit_blocks(self, X: Any) -> ndarray:
         blocks = named(X)

@@ -28,6 +28,7 @@ class PartialLeastSquares(RegressorMixin, ScoreModel):
 
     n_components: int
     scale_y: bool
+    _loading_per_cell = True
 
     def _rows(self, X: Any) -> tuple[ndarray, Axes]:
         """New samples as rows, and their labels."""

@@ -47,6 +47,8 @@ class UnfoldPCA(Decomposition):
     samples_ : each sample's residual and leverage, and whether it is flagged.
     """
 
+    _loading_per_cell = True
+
     def __init__(
         self,
         n_components: int,

@@ -17,7 +17,9 @@ from trilinea.multiway import cores, inputs
 from trilinea.multiway.base import squares_of
 from trilinea.multiway.tucker import parameter_count
 
-CLEAR_ELBOW = 3.0
+_CLEAR_ELBOW = 5.0
+# Components that fit noise gain about alike, so no elbow among them is sharper than this.
+_NOISE_ELBOW = 2.0
 _MOST_MODELS = 5000
 _SPARE_RANKS = 4
 _STOPPING = 1e-6, 200
@@ -34,12 +36,14 @@ class RankScan:
         a compressed copy. On the convex hull of the best, `elbow` is the gain per component before
         a model over that after it (Ceulemans and Kiers 2006).
     ranks : the combination at the sharpest elbow.
-    elbow : how sharp that is; under 3, the data do not settle the ranks.
+    elbow : how sharp that is.
+    clear : whether it is 5 or more, and no rank is held back by the limit of the scan.
     """
 
     table: pd.DataFrame
     ranks: tuple[int, ...]
     elbow: float
+    clear: bool
 
 
 def scan_ranks(X: Any, most: int | Sequence[int] = 6) -> RankScan:
@@ -92,11 +96,13 @@ def scan_ranks(X: Any, most: int | Sequence[int] = 6) -> RankScan:
     table["elbow"] = _elbows(table.loc[best, "total"], table.loc[best, "explained"])
     # The first component of uncentred data always looks like an elbow, so it is a last resort.
     later, first = table["elbow"].iloc[1:].dropna(), np.nan_to_num(table["elbow"].iloc[0])
-    clear = len(later) and (later.max() >= CLEAR_ELBOW or first < CLEAR_ELBOW**2)
-    chosen = int(later.idxmax()) if clear else 0
+    beyond_first = len(later) and (later.max() >= _NOISE_ELBOW or first < _CLEAR_ELBOW**2)
+    chosen = int(later.idxmax()) if beyond_first else 0
     sharpness = float(np.nan_to_num(table["elbow"].iloc[chosen]))
     table.index = pd.MultiIndex.from_tuples(candidates, names=list(axes))
-    return RankScan(table, candidates[chosen], sharpness)
+    ranks = candidates[chosen]
+    capped = any(r == n < length for r, n, length in zip(ranks, limits, values.shape, strict=True))
+    return RankScan(table, ranks, sharpness, sharpness >= _CLEAR_ELBOW and not capped)
 
 
 def _elbows(totals: pd.Series, fits: pd.Series) -> pd.Series:

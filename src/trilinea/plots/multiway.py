@@ -157,7 +157,7 @@ def core(model: "Tucker", ax: Axes | None = None) -> Axes:
     ax, table = panel(ax), model.core_table().head(_MOST_ELEMENTS)
     names = [", ".join(map(str, element)) for element in table.index]
     bars = ax.barh(names, table["explained"], color=np.where(table["value"] < 0, ORANGE, BLUE))
-    ax.bar_label(bars, fmt="{:.3g}", padding=2, fontsize="small")
+    ax.bar_label(bars, fmt="{:.2f}", padding=2, fontsize="small")
     ax.invert_yaxis()
     ax.margins(x=0.12)
     ax.set(xlabel="Explained (%)", ylabel="Core element")
@@ -173,7 +173,10 @@ def rank_scan(scan: "RankScan", ax: Axes | None = None) -> Axes:
     ax.plot(sum(scan.ranks), table["left"][scan.ranks], "o", color=RED)
     place = sum(scan.ranks), table["left"][scan.ranks]
     ax.annotate(str(scan.ranks), place, (4, 5), textcoords="offset points", color=RED)
-    ax.set(xlabel="Sum of the ranks", ylabel="Unexplained (%)", yscale="log")
+    ax.set(xlabel="Sum of the ranks", ylabel="Unexplained (%)")
+    if table["left"].max() > 10 * table["left"].min():
+        ax.set_yscale("log")
+        ax.yaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
     return ax
 

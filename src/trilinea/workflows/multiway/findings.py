@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from trilinea import __version__
-from trilinea.multiway.scanning import CLEAR_ELBOW
 from trilinea.settings import listing
 from trilinea.workflows.multiway.analysis import TITLES, Results
 from trilinea.workflows.registry import Digest
@@ -48,7 +45,7 @@ def digest(results: Results) -> Digest:
 
 def _of_model(results: Results) -> Iterator[tuple[bool, str]]:
     if scan := results.scan:
-        if scan.elbow >= CLEAR_ELBOW:
+        if scan.clear:
             yield (
                 True,
                 (
@@ -65,25 +62,19 @@ def _of_model(results: Results) -> Iterator[tuple[bool, str]]:
                 ),
             )
     if (table := results.comparison) is not None and table["cv_rmse"].notna().all():
-        errors, own = (
-            table["cv_rmse"] + 1e-6 * np.sqrt(results.model.samples_["size"].pow(2).mean()),
-            TITLES[results.recipe.model.kind],
-        )
-        simplest = table["parameters"][errors <= _TIED * errors.min()].idxmin()
-        if own in errors and errors[own] > _CLEARLY_WORSE * errors.min():
-            yield (
-                False,
-                (
-                    f"{errors.idxmin()} predicts hidden cells better, with an error of "
-                    f"{errors.min():.3g} against {errors[own]:.3g}."
-                ),
+        # On exact data, the errors are those of stopping the iterations.
+        errors = table["cv_rmse"].clip(lower=1e-4 * results.model.samples_["size"].max())
+        own, best = TITLES[results.recipe.model.kind], errors.idxmin()
+        tied = table["parameters"][errors <= _TIED * errors.min()]
+        text = f"{best} predicts hidden cells best, with an error of {errors.min():.3g}"
+        if len(tied) > 1:
+            text = f"{listing(tied.index[:-1])} and {tied.index[-1]} predict hidden cells equally"
+            text += f" well, {tied.idxmin()} with the fewest parameters"
+        if own in errors and own not in tied:
+            text += (
+                f"; this model's error is {100 * (errors[own] / errors.min() - 1):,.0f} % larger"
             )
-        else:
-            yield (
-                True,
-                f"Of the models that predict hidden cells best, {simplest} has the fewest "
-                "parameters.",
-            )
+        yield bool(errors.get(own, 0) <= _CLEARLY_WORSE * errors.min()), text + "."
     if names := flagged(results):
         yield (
             False,

@@ -1,0 +1,175 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from scipy.io import savemat
+
+import trilinea
+from trilinea.errors import TrilineaError
+from trilinea.simulate import simulate_shifted_peaks
+from trilinea.workflows.multiway import read_array
+from trilinea.workflows.multiway.findings import digest
+
+QUICK = "\n[output]\ncompare = false\n"
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return simulate_shifted_peaks(10, shift=0, noise=0.002)
+
+
+@pytest.fixture(scope="module")
+def cube(truth):
+    return truth.data[:, 20:60:3, ::4].round(6)
+
+
+@pytest.fixture
+def analyse(cube, tmp_path):
+    def run(text, data=cube, out=None):
+        trilinea.save(data, tmp_path / "cube.nc")
+        (tmp_path / "recipe.toml").write_text(f'workflow = "multiway"\n{text}', "utf-8")
+        return trilinea.run(tmp_path, out and tmp_path / out, n_jobs=1)
+
+    return run
+
+
+def test_the_demo_finds_what_was_planted_and_its_recipe_repeats_it(command, tmp_path):
+    code, said = command("demo", "multiway", "--out", tmp_path, "--jobs", 1)
+    assert code == 0 and "Tucker (3, 3, 3) explains 99.75 %" in said
+    predictions = pd.read_csv(tmp_path / "predictions.csv", index_col="sample")
+    planted = simulate_shifted_peaks(24).amounts
+    np.testing.assert_allclose(predictions.iloc[:, :3], planted, atol=0.02)
+    assert predictions["calibration"].sum() == 20 and not predictions["alarm"].any()
+    data = read_array(tmp_path / "raw" / "runs.csv")
+    np.testing.assert_allclose(
+        trilinea.load(tmp_path / "regression.nc").predict(data), predictions.iloc[:, :3]
+    )
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["ranks"] == [3, 3, 3] and summary["doubts"] == []
+    assert trilinea.run(tmp_path / "recipe.toml", n_jobs=1).model.sse_ == summary["sse"]
+
+
+@pytest.mark.parametrize("options", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}])
+def test_a_long_table_in_any_order_with_a_gap_and_metadata(cube, tmp_path, options):
+    table = cube.to_series().rename("Signal").reset_index().sample(frac=1, random_state=0)[1:]
+    table["dose"] = table["sample"].str[3:].astype(float) / 2
+    table[["time", "Signal", "sample", "dose", "wavelength"]].to_csv(
+        tmp_path / "t.csv", index=False, **options
+    )
+    found = read_array(tmp_path / "t.csv").sortby("sample")
+    assert found.isnull().sum() == 1
+    np.testing.assert_allclose(found["dose"], np.arange(1, 11) / 2)
+    xr.testing.assert_allclose(found.drop_vars("dose").fillna(cube), cube)
+
+
+def test_folders_and_binary_files_give_the_same_array(cube, tmp_path):
+    (tmp_path / "runs").mkdir()
+    for number, run in enumerate(cube):
+        matrix = run.to_pandas().rename_axis("time")
+        matrix.iloc[:: (-1) ** number].to_csv(tmp_path / "runs" / f"{run['sample'].item()}.csv")
+    arrays = {"X": cube.values, "names": cube["sample"].values, "time": cube["time"].values}
+    arrays["wavelength"] = cube["wavelength"].values
+    np.savez(tmp_path / "a.npz", **arrays)
+    savemat(tmp_path / "a.mat", arrays | {"X": cube.values.T})
+    cube.transpose("time", ...).to_netcdf(tmp_path / "a.nc", engine="h5netcdf")
+    for name in "runs", "a.npz", "a.nc":
+        xr.testing.assert_allclose(read_array(tmp_path / name), cube)
+    turned = read_array(tmp_path / "a.mat", modes=["wavelength", "time", "sample"])
+    xr.testing.assert_allclose(turned.transpose(*cube.dims), cube)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("s,a,b,v\n1,1,1,5\n1,2,2,6\n1,1,1,7\n", "lines 2, 4 have the same"),
+        ("s,a,b,v\n1,1,1,5\n1,2,2,high\n", "'high' in column 'v', line 3"),
+        ("s,a,b,v\n1,1,1,5\n1,,2,6\n", "line 3 has no a"),
+        ("s,a,b,v\n1,1,1,5\n1,2,2,inf\n", "infinite"),
+        ("s,v\n1,2\n", "three or more columns"),
+        ("s,a,b,v\n" + "".join(f"{n % 2},{n},{n},{n}\n" for n in range(20)), "grid empty"),
+    ],
+)
+def test_a_faulty_long_table_is_explained(tmp_path, text, message):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(TrilineaError, match=message):
+        read_array(tmp_path / "t.csv")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        'kind = "parafac"\nn_starts = 3\nfixed = { wavelength = "pure.csv" }',
+        'kind = "dtld"',
+        'kind = "unfold_pca"\nunfolding = "wold"',
+        'ranks = ["all", 3, 3]\nrotate = true',
+        'kind = "restricted_tucker"\ncore = [[1, 1, 1], [2, 2, 2], [3, 3, 3]]\nn_starts = 2',
+    ],
+)
+def test_every_kind_of_model(analyse, truth, tmp_path, model):
+    pure = pd.DataFrame({"nm": truth.data["wavelength"], "a": truth.spectra[:, 0]})
+    pure.to_csv(tmp_path / "pure.csv", index=False)
+    results = analyse(f'[data]\nfiles = "cube.nc"\n[model]\n{model}{QUICK}')
+    assert results.model.explained_ > 99.99 and digest(results).good
+
+
+def test_parafac2_on_runs_with_their_own_times(tmp_path, recovery):
+    shifted = simulate_shifted_peaks(6)
+    for number, run in enumerate(shifted.data[:, :, ::3]):
+        table = run.to_pandas().iloc[: 81 - number]
+        table.set_axis(table.index + 0.01 * number).rename_axis("time").to_csv(
+            tmp_path / f"{number}.csv"
+        )
+    (tmp_path / "recipe.toml").write_text('workflow = "multiway"')
+    with pytest.raises(TrilineaError, match='kind = "parafac2"'):
+        trilinea.run(tmp_path)
+    (tmp_path / "recipe.toml").write_text(
+        'workflow = "multiway"\n[model]\nkind = "parafac2"\nn_components = 3'
+    )
+    results = trilinea.run(tmp_path, tmp_path / "out", n_jobs=1)
+    scores = pd.read_csv(tmp_path / "out" / "scores.csv", index_col=0).to_numpy()
+    assert recovery([shifted.amounts], [scores]) > 0.999 and results.comparison is None
+
+
+def test_blocks_scaling_and_annihilation_with_a_report(analyse, cube, truth, tmp_path):
+    amounts = pd.DataFrame(truth.amounts, cube.get_index("sample").str.upper(), ["=a", "b", "<c>"])
+    amounts[:0:-1].to_csv(tmp_path / "y.csv")
+    (amounts @ np.random.default_rng(0).random((3, 5))).to_csv(tmp_path / "extra.csv")
+    data = cube.copy()
+    data[1] = np.outer(truth.profiles[0, 20:60:3, 0], truth.spectra[::4, 0]) * truth.amounts[1, 0]
+    text = f"""
+        data = {{ table = "y.csv", exclude = "RUN10", ranges = {{ Time = [0, 5.4] }} }}
+        preprocessing = {{ center = "sample", scale = "wavelength" }}
+        model = {{ n_components = 3 }}
+        regression = {{ responses = "=a" }}
+        blocks = {{ files = {{ "<extra>" = "extra.csv" }} }}
+        annihilation = {{ standard = "run02", concentration = {truth.amounts[1, 0]} }}
+    """
+    results = analyse(text + QUICK, data, "out")
+    assert results.data.shape == (9, 13, 11)
+    found = results.annihilation["concentration"]
+    np.testing.assert_allclose(found, np.delete(truth.amounts[:9, 0], 1), 0.02)
+    assert results.regression.predictions["=a"]["run01"] == pytest.approx(truth.amounts[0, 0], 0.05)
+    assert "<extra>" not in (tmp_path / "out" / "report.html").read_text("utf-8")
+    assert "'=a" in (tmp_path / "out" / "predictions.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[model]\nranks = [2, 2, 40]", "rank of wavelength"),
+        ('[model]\nkind = "parafac"\nrotate = true', "rotate does nothing"),
+        ('[model]\nkind = "parafac2"', "needs n_components"),
+        ('[preprocessing]\nscale = "wavelenght"', "did you mean 'wavelength'"),
+        (
+            '[preprocessing]\ncenter = "sample"\n[model]\nnonnegative = true',
+            "cannot be nonnegative",
+        ),
+        ('[regression]\nresponses = "salt"', "no metadata column 'salt'"),
+        ("[data]\nranges = { time = [50, 60] }", "leaves nothing of time"),
+    ],
+)
+def test_a_faulty_recipe_is_explained(analyse, text, message):
+    with pytest.raises(TrilineaError, match=message):
+        analyse(text)
