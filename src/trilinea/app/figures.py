@@ -74,15 +74,15 @@ def _label(text: str, x: float, y: float, on: str | None = None, **font: Any) ->
     return {"text": text, "x": x, "y": y, "yshift": 5, "showarrow": False, "font": font, **place}
 
 
-def _brightest(values: np.ndarray) -> float:
+def _brightest(values: np.ndarray, share: float = 0.999) -> float:
     """Where the colours end, so that a few wild cells cannot hide the rest."""
     known = np.abs(values[np.isfinite(values)])
-    return 1.1 * float(np.quantile(known, 0.995)) if known.size else 0
+    return 1.1 * float(np.quantile(known, share)) if known.size else 0
 
 
 def eem(data: xr.DataArray, title: str, limit: float | None = None, signed: bool = False) -> Figure:
     """One EEM, with missing cells in grey."""
-    limit = limit or _brightest(data.values) or 1
+    limit = limit or _brightest(data.values, 0.995 if signed else 0.999) or 1
     unit = _text(data.attrs.get("units", ""))
     trace = {
         "type": "heatmap",

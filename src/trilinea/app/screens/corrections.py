@@ -53,7 +53,10 @@ def _screen(view: View) -> None:
             with across("level"):
                 samples.pager(view, lambda: samples.names(bench))
                 ui.space()
-                ui.label("Click a map to see the spectrum at that excitation.").classes("note")
+                ui.label(
+                    "The orange box is kept, and white lines edge the bands.\n"
+                    "Click a map to see the spectrum at that excitation."
+                ).classes("note words")
             with across("fill").style("flex-grow: 5"):
                 for plot in view.plots(lambda: samples.both(bench), _maps):
                     plot.on(
