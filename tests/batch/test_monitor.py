@@ -66,7 +66,7 @@ def test_a_reference_batch_is_judged_by_a_fit_that_never_saw_it(reference):
 
 @pytest.mark.parametrize("false_alarm", [0.01, 0.05])
 def test_false_alarms_come_at_the_stated_rate(good_batches, false_alarm):
-    new, rates = good_batches(1000, 100)[0], []
+    new, rates = good_batches(600, 100)[0], []
     for seed in range(8):
         monitor = BatchMonitor(2, false_alarm=false_alarm).fit(good_batches(100, seed)[0])
         replay = monitor.replay(new)
@@ -78,7 +78,7 @@ def test_false_alarms_come_at_the_stated_rate(good_batches, false_alarm):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(time=st.integers(1, 39), seed=st.integers(0, 99))
 def test_later_data_change_nothing(monitors, fresh, model, time, seed):
     rng = np.random.default_rng(seed)

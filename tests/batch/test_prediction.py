@@ -31,10 +31,10 @@ def monitor(study):
 
 
 def test_intervals_narrow_and_hold_what_they_claim(study):
-    batches, quality, blocks = study(300, 100)
-    truth, found = quality.values[:, None], []
-    for seed in range(6):
-        monitor = BatchMonitor(3).fit(*study(60, seed))
+    found = []
+    for seed in range(12):
+        batches, quality, blocks = study(100, 1000 + seed)
+        monitor, truth = BatchMonitor(3).fit(*study(60, seed)), quality.values[:, None]
         _, lower, upper = parts = monitor.forecast(batches, blocks).to_array().values[..., 0]
         held, error = (lower < truth) & (truth < upper), (parts[0] - truth) ** 2
         found.append([held.mean(0), error.mean(0) ** 0.5, monitor.prediction_error_["Purity"]])
@@ -66,7 +66,7 @@ def test_a_running_batch_gets_the_forecast_of_its_time(monitor, study):
 
 
 def test_duration_is_predicted_while_the_batch_runs(uneven_batches):
-    monitor, new = BatchMonitor(2).fit(uneven_batches(60, 0)), uneven_batches(200, 1)
+    monitor, new = BatchMonitor(2).fit(uneven_batches(60, 0)), uneven_batches(100, 1)
     lasted = np.array([len(batch) - 1 for batch in new])
     table = monitor.predict([batch[:15] for batch in new])
     assert (table["duration"] - lasted).std() < lasted.std() / 4

@@ -149,7 +149,7 @@ def test_watch_joins_the_files_of_a_folder_and_passes_over_a_broken_one(plant, t
     facts[["Lot", "Charge"]].to_csv(folder / "charges.csv", index=False)
     arguments = plant.out / "model.nc", folder, tmp_path / "out", None, print
     digest = applying.watch(*arguments, interval=1, once=True)
-    assert digest.good and "notes.txt waits" in digest.doubts[0]
+    assert digest.good and "notes.txt waits" in digest.doubts[-1]
     row = pd.read_csv(tmp_path / "out" / "batches.csv").iloc[1]
     lasted = 2 * ((export["Lot"] == "071").sum() - 1)
     assert row["duration"] == lasted - 30

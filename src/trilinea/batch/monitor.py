@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import check_is_fitted
 
 from trilinea.alignment import Aligner, as_batches
-from trilinea.alignment.batches import on_clock
+from trilinea.alignment.batches import on_clock, position
 from trilinea.batch import bases
 from trilinea.batch.grey import GreyModel
 from trilinea.batch.outcomes import DURATION, Outcomes
@@ -263,6 +263,8 @@ class BatchMonitor(BaseEstimator):
         aligner = self.aligner_
         batches = on_clock(batches, aligner.time_units_, aligner.interval_)
         aligned = aligner.transform(batches, running)
+        if aligner.method == "indicator":  # it now reads the same in every batch
+            aligned[..., position(aligner.variables_, aligner.indicator, "variable")] = np.nan
         if not self.fixed_duration_:
             aligned["time"].attrs["long_name"] = "aligned time"
         known, settled = aligned["elapsed"].values, aligned["known_at"].values

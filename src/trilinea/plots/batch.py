@@ -134,7 +134,7 @@ def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") 
     title = f"Contribution to {_TITLES[statistic]}"
     spectral = variables.dtype.kind in "if" and len(variables) > _MOST_BARS
     if spectral:
-        rows, weights = variables.values, values.sum(variables.name).clip(0)
+        rows, weights = variables.values, values.sum(str(variables.name)).clip(0)
         for name, colour in (("deviation", BLUE), ("residual", ORANGE)):
             axes[1].plot(
                 rows,
@@ -162,7 +162,7 @@ def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") 
     axes[0].pcolormesh(
         times, rows, values.T, cmap=shades[0], vmin=shades[1], vmax=top, rasterized=True
     )
-    axes[2].plot(times, parts[statistic].sum(variables.name, min_count=1), color=BLUE)
+    axes[2].plot(times, parts[statistic].sum(str(variables.name), min_count=1), color=BLUE)
     axes[2].set_ylabel(title)
     for axis in axes[::2]:
         axis.set_xlabel(_label(times), **verbatim())

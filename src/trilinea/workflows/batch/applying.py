@@ -55,7 +55,8 @@ def watch(
     if not 0 < interval < float("inf"):
         raise TrilineaError(f"interval must be a positive number of seconds, got {interval!r}")
     job = _Job(model_file, source, out, recipe)
-    follower, told, shown = _Follower(job), set(), None
+    told: set[Any] = set()
+    follower, shown = _Follower(job), None
     while True:
         state = follower.state()
         if state != shown:

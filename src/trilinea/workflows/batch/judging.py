@@ -117,7 +117,7 @@ def statistic_of(row: pd.Series) -> str:
 def _cause(parts: xr.Dataset, statistic: str) -> str:
     """The species, wavelengths or variables that stand out, and which way."""
     values = parts[statistic]
-    dim, weights = values.dims[1], values.sum(values.dims[1]).clip(0)
+    dim, weights = values.dims[1], values.sum(values.dims[1:]).clip(0)
     signed = parts["residual" if statistic == "spe" else "deviation"]
     spectrum = signed.weighted(weights).mean("time").to_series().dropna()
     unknown = parts["foreign"].weighted(weights).mean("time") if "foreign" in parts else None

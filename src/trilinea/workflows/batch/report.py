@@ -9,6 +9,7 @@ import pandas as pd
 from trilinea.batch import GreyModel
 from trilinea.plots import alignment as alignment_plots
 from trilinea.plots import batch as plots
+from trilinea.plots import grey as grey_plots
 from trilinea.report import Bullets, Fold, Section, Table, Text, Verdict, draw
 from trilinea.workflows.batch import findings
 from trilinea.workflows.batch.analysis import Results
@@ -128,6 +129,20 @@ def _grey(results: Results) -> Section | None:
                 "Shares of the reference batches' sum of squares in per cent, and rate constants."
             ),
             Table(results.comparison, formats, "grey"),
+            draw(
+                "grey_loadings",
+                partial(grey_plots.grey_loadings, model),
+                6 if model.n_black else 3,
+                "The known chemistry (white), and the systematic rest (black).",
+                most=3,
+            ),
+            draw(
+                "rates",
+                partial(grey_plots.batch_rates, results.rates),
+                len(model.rates_),
+                "Each batch's own rate constants, with two standard errors each way.",
+                most=3,
+            ),
             Fold("Each batch's rate constants", [Table(results.rates, formats)]),
         ],
     )
