@@ -132,10 +132,12 @@ def test_a_fault_is_found_in_time_and_put_down_to_its_variable(monitors, fresh, 
 
 def test_a_grey_model_names_the_species():
     study = simulate_batches(20, 2, n_times=46, n_wavelengths=41, noise=0.003)
+    late = study.batches[:, 1:]
     monitor = BatchMonitor(3, model=GreyModel(study.mechanism, study.spectra))
-    table = monitor.fit(study.of_kind("reference")).check(study.batches[20:])
+    table = monitor.fit(late[:20]).check(late[20:])
+    assert monitor.model_.rates_.tolist() == pytest.approx([0.3, 0.03], rel=0.03)
     assert table["alarm"].tolist() == [False, False, True, True, True]
-    cooled = monitor.contributions(study.of_kind("temperature"), until=8)["excess"].mean("time")
+    cooled = monitor.contributions(late[-2], until=8)["excess"].mean("time")
     assert cooled.sel(species="reactant") > 0.01 and cooled.sel(species="intermediate") < -0.005
 
 

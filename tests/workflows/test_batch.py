@@ -64,6 +64,15 @@ def test_the_demo_finds_what_was_planted(tmp_path):
     assert loaded.check(results.judged.batches[35:])["alarm"].all()
 
 
+def test_rates_allow_for_a_late_first_spectrum_and_unequal_lengths(tmp_path):
+    study = demo.simulate_batches(14, 1, (), n_times=46, n_wavelengths=21, noise=0.002)
+    demo.write_study(study, tmp_path)
+    for number, file in enumerate(sorted((tmp_path / "batches").iterdir())):
+        pd.read_csv(file)[2 : 46 - number % 3].to_csv(file, index=False)
+    rates = trilinea.run(tmp_path, n_jobs=1).rates[["k1", "k2"]]
+    assert rates.values == pytest.approx(study.truth[["k1", "k2"]].values, rel=0.03)
+
+
 def test_a_faulty_batch_is_screened_out_and_explained(plant):
     summary = json.loads((plant.out / "summary.json").read_text())
     assert summary["alarms"] == summary["screened"] == ["007"]

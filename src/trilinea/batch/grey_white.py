@@ -56,11 +56,7 @@ def with_time(data: Any, times: ndarray | None = None) -> Any:
         return data
     elapsed = np.atleast_2d(data["elapsed"].transpose(..., "time"))
     if times is None:
-        # A time column that starts at the same number in every batch counts from the mixing.
-        typed = pd.Series(np.ravel(data.coords.get("start", 0)), dtype=str).str.replace(",", ".")
-        start = pd.to_numeric(typed, errors="coerce").to_numpy()
-        shared = np.ptp(start) < np.nanmax(np.diff(elapsed))
-        times = column_means(elapsed)[0] + (start.mean() if shared else 0)
+        times = column_means(elapsed)[0] + first_time(data)
     rows = min(len(times), data.shape[1])
     if (
         np.nanmax(np.abs(elapsed[:, :rows] + times[0] - times[:rows]))
@@ -71,6 +67,18 @@ def with_time(data: Any, times: ndarray | None = None) -> Any:
             "interpolate them to one time axis"
         )
     return data[:, :rows].assign_coords(time=times[:rows]).reindex(time=times)
+
+
+def first_time(batches: xr.DataArray) -> float:
+    """The time from the mixing to the first row, of batches that have the coordinate `elapsed`.
+
+    A time column that starts at the same number in every batch counts from the mixing.
+    """
+    given = batches.coords.get("start", batches["time"][0])
+    typed = pd.Series(np.ravel(given), dtype=str).str.replace(",", ".")
+    start = pd.to_numeric(typed, errors="coerce").to_numpy()
+    shared = np.ptp(start) < np.nanmax(np.diff(batches["elapsed"].transpose(..., "time")))
+    return float(start.mean()) if shared else 0.0
 
 
 def timed_batches(data: Any, times: Any) -> tuple[ndarray, Axes]:

@@ -14,6 +14,7 @@ from trilinea.alignment import Aligner, as_batches
 from trilinea.alignment.batches import on_clock, position
 from trilinea.batch import bases
 from trilinea.batch.grey import GreyModel
+from trilinea.batch.grey_white import first_time
 from trilinea.batch.outcomes import DURATION, Outcomes
 from trilinea.batch.prediction import latest
 from trilinea.batch.scheme import Scheme, charts_for, check_enough, folds, left_out
@@ -99,12 +100,16 @@ class BatchMonitor(BaseEstimator):
         share = self.false_alarm / (3 + (self.model == "variable_pca") + timed)
         self.durations_ = Durations.of(lasted, step, share if timed else None)
 
+        # Alignment starts the clock at the first row, and kinetics start it at the mixing.
+        delay = first_time(batches) if isinstance(self.model, GreyModel) else 0
         # An alignment that knows the end differs from one that does not, so each has its limits.
         running = self._aligned(batches, True)
-        self.running_, self.reference_replay_ = self._scheme(running, share, True)
+        self.running_, self.reference_replay_ = self._scheme(running, share, delay, True)
         self.finished_, replay = None, self.reference_replay_
         if not self.fixed_duration_:
-            self.finished_, replay = self._scheme(self._aligned(batches, False), share, False)
+            self.finished_, replay = self._scheme(
+                self._aligned(batches, False), share, delay, False
+            )
         self.reference_ = summarise(replay)
 
         self.outcomes_ = self.prediction_error_ = None
@@ -234,10 +239,10 @@ class BatchMonitor(BaseEstimator):
         check_enough(len(batches), rank)
 
     def _scheme(
-        self, aligned: xr.DataArray, false_alarm: float, running: bool
+        self, aligned: xr.DataArray, false_alarm: float, delay: float, running: bool
     ) -> tuple[Scheme, xr.Dataset]:
         """A scheme, and its batches' replay when left out. The last call sets `model_`."""
-        plain = aligned.reset_coords(drop=True)
+        plain = aligned.reset_coords(drop=True).assign_coords(time=aligned["time"].values + delay)
         choice = self.model, self.n_components, self.scale_
         projection, fitted = bases.fit_projection(*choice, plain)
         masks = folds(len(plain)) if fitted is None else folds(len(plain), _ITERATIVE_FOLDS)

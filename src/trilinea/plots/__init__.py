@@ -3,7 +3,7 @@
 Those with several panels take an array of axes, of the size that their docstring gives.
 """
 
-from trilinea.plots import alignment, grey, mcr, multiway, predict
+from trilinea.plots import alignment, batch, grey, mcr, multiway, predict
 from trilinea.plots.comparison import (
     congruence,
     matches,
@@ -21,6 +21,7 @@ from trilinea.plots.sensors import channel_count, cocktail, intensity_maps, sens
 
 __all__ = [
     "alignment",
+    "batch",
     "calibration",
     "channel_count",
     "cocktail",

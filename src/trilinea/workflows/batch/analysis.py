@@ -63,6 +63,7 @@ def _analyse(recipe: Recipe, location: Path, n_jobs: int, notes: list[str]) -> R
     quality = None
     if wanted.quality:
         quality = loading.table_by_batch(folder / wanted.quality, recipe.data.batch)
+        quality = quality.dropna(axis=1, how="all")
     batches = read_batches(loading.batch_files(recipe, location), **loading.layout(recipe))
     parallel.announce("Reading", 1, 1)
 
@@ -88,8 +89,11 @@ def _analyse(recipe: Recipe, location: Path, n_jobs: int, notes: list[str]) -> R
     comparison = rates = None
     if isinstance(monitor.model_, GreyModel):
         aligned = monitor.aligner_.transform(batches, monitor.fixed_duration_)
-        comparison = monitor.model_.comparison(aligned[good])
-        rates = monitor.model_.batch_rates(aligned)
+        # Stretching a batch would change its rates, so those are fitted on its own clock.
+        clocked = Aligner().fit(aligned[good].reset_coords(drop=True)).transform(batches, True)
+        times = monitor.model_.axes_["time"]
+        comparison = monitor.model_.comparison(aligned[good].assign_coords(time=times))
+        rates = monitor.model_.batch_rates(clocked.assign_coords(time=times))
     judged = Judged.of(monitor, batches, blocks, wanted.level, reference=True)
 
     resolved = recipe.model_copy(deep=True)
