@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import trilinea
 from trilinea.data.history import left_out
 from trilinea.data.replicates import find_replicates
 from trilinea.errors import StudyError
@@ -236,3 +237,15 @@ def test_excels_serial_dates_become_dates_but_other_numbers_stay(lab):
     assert lab.column("timestamp") == {"a": "2024-01-01T12:00:00", "b": "2024-01-02T06:00:00"}
     assert lab.column("conductivity") == {"a": 45292, "b": 45293}
     assert lab.column("date code") == {"a": 20240101, "b": 20240102}
+
+
+def test_logs_of_different_samples_are_stacked_and_the_run_can_name_them(tmp_path, simulation):
+    study = simulation.study.isel(sample=[0, 2, 4])
+    trilinea.simulate.write_aqualog(study, tmp_path)
+    first, second, third = study["measurement_of"].values.tolist()
+    (tmp_path / "metadata.csv").write_text(f"id;sample type\n{first};lake\n{second};river\n")
+    (tmp_path / "metadata 2.csv").write_text(f"ID,sampletype,depth\n{third},sea,1.5\n")
+    for log in (None, "metadata.csv + metadata 2.csv"):
+        table = trilinea.data.metadata.user_table(trilinea.load_study(tmp_path, log))
+        assert table.filter(like="type").squeeze().tolist() == ["lake", "river", "sea"]
+        assert table["depth"].dropna().to_dict() == {third: 1.5}

@@ -166,7 +166,8 @@ def workbench(
     folder
         The folder of raw files, or a recipe. Default: choose on the page.
     out
-        Where each study gets a folder for its recipe and results. Default: trilinea-app.
+        Where each study gets a folder for its recipe and results. Default: trilinea-app in
+        your home folder.
     port
         The port to listen on. Default: any free one.
     no_browser

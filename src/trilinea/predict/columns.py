@@ -13,6 +13,7 @@ from trilinea.readers import parse_numbers
 from trilinea.settings import listing, recipe_line
 
 BelowLimit = Literal["half", "zero", "missing"]
+_NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _BELOW = r"(?:<=?|≤)\s*(.*)"
 _NOT_DETECTED = r"n\.? ?d\.?|b\.?d\.?l\.?|b?lo[dq]|not? ?detect(?:ed)?|non-?detect"
 _NOT_GIVEN = r"(?:n\.?/?a\.?|nan|-+|\?)?"
@@ -97,13 +98,14 @@ def _quantity(cells: pd.Series, below_limit: BelowLimit | None) -> pd.Series | N
     cells = cells.mask(cells.str.fullmatch(_NOT_GIVEN, case=False), "")
     limits = cells.str.extract(f"^{_BELOW}$")[0]
     below = limits.notna() | cells.str.fullmatch(_NOT_DETECTED, case=False)
-    numeric = cells.str.match(r"[>≥~]?\s*[-+]?[.,]?\d")
+    # A unit may follow after a space. "3B" is a name.
+    numeric = cells.str.fullmatch(rf"[>≥~]?\s*{_NUMBER}(?:\s.*|%)?")
     if not numeric.any() or (numeric | below).sum() <= (cells != "").sum() / 2:
         return None
-    limits = limits.where(limits.str.fullmatch(r"[\d.,]+(?:[eE][-+]?\d+)?", na=False), "")
+    limits = limits.where(limits.str.fullmatch(_NUMBER, na=False), "")
     values = parse_numbers(cells.mask(below, limits))
     if values is None:
-        odd = cells[~below & ~cells.str.fullmatch(r"(?:[-+]?[\d.,]+(?:[eE][-+]?\d+)?)?")]
+        odd = cells[~below & ~cells.str.fullmatch(f"(?:{_NUMBER})?")]
         cause = _examples(odd) if len(odd) else "its commas may be decimal or thousands marks"
         raise TrilineaError(
             f"{cells.name} holds numbers, but {cause}. Give plain numbers, or leave a cell empty.\n"

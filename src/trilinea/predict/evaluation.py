@@ -15,14 +15,15 @@ from trilinea.diagnostics.influence import FALSE_ALARM_NEW, Limits
 from trilinea.errors import TrilineaError
 from trilinea.models.preprocessing import Preprocessing, carried_spectra
 from trilinea.predict import conformal, metrics
+from trilinea.predict.choice import Choice
 from trilinea.predict.columns import target_table, with_flag
-from trilinea.predict.families import SELECTED, Family, families, inputs_for
+from trilinea.predict.families import SELECTED, Family, families
 from trilinea.predict.folds import make_folds
 from trilinea.predict.front import Front, Views, ready_study
 from trilinea.predict.mlp import NEEDS_TORCH, has_torch
 from trilinea.predict.predictor import Predictor, novelty
 from trilinea.predict.result import Evaluation
-from trilinea.predict.search import Choice, predict_out_of_fold
+from trilinea.predict.search import predict_out_of_fold
 from trilinea.predict.settings import EvaluationSettings
 from trilinea.predict.targets import Targets, as_table
 from trilinea.settings import listing
@@ -79,7 +80,7 @@ def evaluate(
         name: cube[folds.fold, :, np.arange(len(truth))].swapaxes(0, 1)
         for name, cube in found.outputs.items()
     }
-    choice = Choice.of(models, own, kinds, truth)
+    choice = Choice.of(models, own, kinds, truth, folds.fold)
     parallel.announce("Fitting the chosen models", 0, 1)
     front, views = Front.fitted(eems, chosen.features, chosen.n_components, chosen.random_state)
     limits = Limits.of_held_out(found.statistics, len(front.pca.components_), FALSE_ALARM_NEW)
@@ -99,8 +100,8 @@ def evaluate(
     predictions = conformal.prediction_table(kinds, outputs[SELECTED], margins)
     predictions = pd.concat([predictions, novelty(limits, found.statistics)], axis=1)
     doubts = [*folds.doubts, *([] if chosen.models or has_torch() else [NEEDS_TORCH])]
-    if names := listing(unknown["sample"].values):
-        doubts.append(f"These have no metadata to learn from, so they are only predicted: {names}.")
+    if lacking := listing(unknown["sample"].values):
+        doubts.append(f"With no metadata to learn from, these are only predicted: {lacking}.")
     return Evaluation(
         truth=table,
         outputs=outputs,
@@ -177,7 +178,7 @@ def _nested(
     for number in range(fold.max() + 1):
         test, unseen = fold == number, {name: cube[number] for name, cube in cubes.items()}
         inner = np.where(test[:, None], np.nan, truth)
-        choice = Choice.of(models, unseen, targets, inner)
+        choice = Choice.of(models, unseen, targets, inner, fold)
         tuned = choice.tuned(unseen, targets)
         tuned[SELECTED] = choice.selected(tuned, targets)
         margins[test] = conformal.margins(targets, inner, tuned[SELECTED], confidence)
@@ -202,7 +203,7 @@ def _refitted(
                     if family.is_network
                     else (targets.only(name), truth[:, columns])
                 )
-                fitted[key] = model.fit_matrix(inputs_for(model, views), *wanted)
+                fitted[key] = model.fit_matrix(getattr(views, family.view), *wanted), family.view
             places.setdefault(name, []).append(list(fitted).index(key))
     return list(fitted.values()), places
 

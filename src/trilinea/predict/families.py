@@ -6,13 +6,11 @@ from typing import Any
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
-from trilinea.errors import TrilineaError
 from trilinea.limits import check_count
 from trilinea.predict.base import Multitask
 from trilinea.predict.forest import Forest
-from trilinea.predict.front import Views
 from trilinea.predict.linear import MAX_LATENT, PLS, Trivial
-from trilinea.predict.mlp import NEEDS_TORCH, MultitaskMLP, has_torch
+from trilinea.predict.mlp import MultitaskMLP, has_torch, trainer
 from trilinea.predict.settings import EvaluationSettings
 
 TRIVIAL, AVERAGE, SELECTED = "trivial", "average", "selected"
@@ -27,11 +25,13 @@ class Family:
     Attributes
     ----------
     largest : an unfitted model. Except for the MLP, every setting of `grid` is a part of it.
+    view : which of a sample's `Views` it takes. PLS finds its own directions in the whole EEM.
     """
 
     name: str
     largest: Multitask
     grid: list[dict[str, Any]]
+    view: str = "features"
 
     @property
     def is_network(self) -> bool:
@@ -43,16 +43,12 @@ class Family:
         return clone(self.largest).set_params(**self.grid[index])
 
 
-def inputs_for(model: Multitask, views: Views) -> Any:
-    """PLS finds its own directions in the whole EEM. The rest take the features."""
-    return views.filled.values if isinstance(model, PLS) and not model.scale else views.features
-
-
 def families(chosen: EvaluationSettings, n_samples: int, has_quantities: bool) -> list[Family]:
     """The trivial predictor, and then the models that the settings name."""
-    names = chosen.models or ["pls", "forest", *["mlp"] * has_torch()]
-    if "mlp" in names and not has_torch():
-        raise TrilineaError(NEEDS_TORCH)
+    usual = ["pls", "scaled-pls", "forest"] + ["mlp"] * has_torch()
+    names = chosen.models or usual
+    if "mlp" in names:
+        trainer()  # before any work, and before several threads could import it at once
     latent = [{"n_components": count + 1} for count in range(chosen.max_latent)]
     depths = sorted(set(chosen.max_depth), key=lambda depth: depth or float("inf"))
     trees = {"n_estimators": chosen.n_estimators, "max_depth": [d or None for d in depths]}
@@ -65,8 +61,9 @@ def families(chosen: EvaluationSettings, n_samples: int, has_quantities: bool) -
     network = MultitaskMLP(epochs=epochs, device=chosen.device, random_state=seed)
     known = [
         Family(TRIVIAL, Trivial(), [{}]),
-        Family("pls", PLS(chosen.max_latent), latent),
-        Family("npls", PLS(chosen.max_latent, multiway=True), latent),
+        Family("pls", PLS(chosen.max_latent), latent, "filled"),
+        Family("scaled-pls", PLS(chosen.max_latent, scale=True), latent, "filled"),
+        Family("npls", PLS(chosen.max_latent, multiway=True), latent, "filled"),
         Family("two-step", PLS(MAX_LATENT, scale=True), [{}]),
         Family("forest", forest, list(ParameterGrid(trees))),
         Family("mlp", network, list(ParameterGrid(networks))),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy import ndarray
+from scipy.ndimage import distance_transform_edt
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -96,7 +97,7 @@ class FillGaps(_Transformer):
     """Fill each EEM's missing cells from its neighbours, as `trilinea.eem.interpolate_gaps` does.
 
     Cells that no fitted sample has are cut from new samples too, as that is where scatter is.
-    A cell that nothing spans gets the mean of the fitted samples, or zero if they all lack it.
+    A cell that nothing spans gets the fitted samples' mean, at the nearest cell that has one.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -111,7 +112,11 @@ class FillGaps(_Transformer):
             raise TrilineaError(f"expected sample x emission x excitation, got {values.shape}")
         self.axes_, self.observed_ = axes | {"sample": np.arange(0)}, ~np.isnan(values).all(axis=0)
         filled = self._interpolated(values, axes)
-        self.mean_ = np.nan_to_num(column_means(filled.values)[0])
+        mean = column_means(filled.values)[0]
+        nearest = distance_transform_edt(
+            np.isnan(mean), return_distances=False, return_indices=True
+        )
+        self.mean_ = mean[*nearest]
         return self._completed(filled)
 
     def transform(self, X: Any) -> xr.DataArray:
@@ -127,7 +132,7 @@ class FillGaps(_Transformer):
         if not np.isnan(values).any():
             return labelled.copy()
         spectral = labelled.rename(dict(zip(axes, EEM_DIMS, strict=True)))
-        filled = eem.interpolate_gaps(spectral)["eem"]  # on ascending axes
+        filled = eem.interpolate_gaps(spectral.to_dataset())["eem"]  # on ascending axes
         filled = (
             filled.sel({dim: spectral[dim] for dim in _SPECTRAL}) if _unsorted(axes) else filled
         )
@@ -169,7 +174,7 @@ class FlatPCA(_Transformer):
             raise TrilineaError("the EEMs are all the same, so there is nothing to learn from")
         count = min(check_count("n_components", self.n_components), len(rows) - 1, rows.shape[1])
         scores, loadings, _ = principal_components(centred, count, 0, 1)
-        squares = np.vecdot(scores, scores, axis=0)
+        squares = (scores**2).sum(axis=0)
         real = squares > _ROUNDING * total
         self.components_, self.squares_ = loadings.T[real], squares[real]
         self.explained_variance_ratio_ = self.squares_ / total

@@ -58,7 +58,7 @@ def find_groups(
     if given is not None:
         keys, source = _given_groups(study, given)
         return _joined(*known, keys), source, []
-    finest, doubts = _joined(*known), []
+    finest, doubts = _joined(*known), list[str]()
     for keys, source in _candidates(study, labels):
         groups = _joined(finest, keys)
         if not 0 < groups.max() < finest.max():

@@ -103,7 +103,7 @@ def _votes(
 ) -> ndarray:
     """Walk all samples down all trees at once."""
     nodes = np.tile(trees["roots"][:count], (len(features), 1))
-    for _ in range(min(trees["depth"].max(), depth or np.inf)):
+    for _ in range(trees["depth"].max().clip(max=depth)):
         seen = np.take_along_axis(features, trees["feature"][nodes], 1)
         nodes = trees["children"][nodes, (seen > trees["threshold"][nodes]).view(np.int8)]
     return trees["value"][nodes].mean(axis=1)

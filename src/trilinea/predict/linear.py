@@ -35,7 +35,7 @@ class PLS(Multitask):
         least squares. `outputs(X, n_components=...)` uses fewer.
     multiway : with True, the weights are a product of one vector per mode of X, as in `NPLS`.
         Otherwise X is flattened.
-    scale : divide each feature by its standard deviation, for features in different units.
+    scale : divide each feature by its standard deviation, so that weak ones count too.
     """
 
     def __init__(

@@ -23,6 +23,15 @@ def has_torch() -> bool:
     return find_spec("torch") is not None
 
 
+def trainer() -> Any:
+    """The function that trains a stack. It is imported late, as PyTorch takes seconds."""
+    if not has_torch():
+        raise TrilineaError(NEEDS_TORCH)
+    from trilinea.predict.stack import train
+
+    return train
+
+
 class MultitaskMLP(Multitask):
     """A multilayer perceptron with ReLU units, and an output for every quantity and class.
 
@@ -135,10 +144,7 @@ def fit_together(
     truths: Sequence[ndarray],
 ) -> None:
     """Fit networks of one `stack_key`, each to its own data, to the weights that it gets alone."""
-    if not has_torch():
-        raise TrilineaError(NEEDS_TORCH)
-    from trilinea.predict.stack import train  # PyTorch takes seconds to import
-
+    train = trainer()
     data = list(zip(networks, features, truths, strict=True))
     for network, X, truth in data:
         Multitask.fit_matrix(network, X, targets, truth)

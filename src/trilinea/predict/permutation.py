@@ -19,11 +19,11 @@ from trilinea.models.scoring import is_eems
 from trilinea.predict.columns import as_classes, rows_where
 from trilinea.predict.folds import find_groups
 from trilinea.predict.front import Front, ready_study
+from trilinea.solvers.subsets import random_sums
 
 Correction = Literal["holm", "fdr", "none"]
 MAX_GROUPS, MAX_PERMUTATIONS = 50, 1_000_000
 _BINS = 40
-_UNITS_AT_ONCE = 32
 
 
 def permutation_test(
@@ -72,7 +72,9 @@ def permutation_test(
         raise TrilineaError("x holds missing or infinite values; give labelled EEMs, or fill them")
     if labels is None or (chosen is not None and chosen.dtype != bool):
         raise TrilineaError("groups needs a label, and subset a boolean, for each sample")
-    codes, names = pd.factorize(labels if chosen is None else np.where(chosen, labels, None), True)
+    codes, names = pd.factorize(
+        labels if chosen is None else pd.Series(labels, dtype=object).where(chosen), True
+    )
     members = {
         name: _unit_means(features, np.flatnonzero(codes == code), units)
         for code, name in enumerate(names.tolist())
@@ -146,8 +148,7 @@ def _test(
     swaps, places = a[paired_a] - b[paired_b], len(a) - len(paired_a)
     exact = len(swaps) < 30 and min(places, len(free) - places) < 30
     exact = exact and math.comb(len(free), places) << len(swaps) <= most
-    sums = _all_sums(free, places, swaps) if exact else _some_sums(free, places, swaps, most, rng)
-    sums += b[paired_b].sum(axis=0)
+    sums = _sums(free, places, swaps, None if exact else most, rng) + b[paired_b].sum(axis=0)
     null = np.sqrt(np.vecdot(sums, sums)) * (1 / len(a) + 1 / len(b))
     # Relabellings that tie with the real one must not be lost to rounding.
     beyond = int(np.count_nonzero(null >= distance - 1e-9 * (distance + spread)))
@@ -162,48 +163,21 @@ def _test(
     }, null
 
 
-def _all_sums(free: ndarray, places: int, swaps: ndarray) -> ndarray:
-    """The sum of every choice of `places` free units, with every choice of swaps."""
+def _sums(free: ndarray, places: int, swaps: ndarray, count: int | None, rng: Any) -> ndarray:
+    """Sums of `places` free units and some of the swaps: `count` at random, or all for None."""
     fewer = min(places, len(free) - places)
-    chosen = np.array(list(combinations(range(len(free)), fewer)), int, ndmin=2)
-    sums = free[chosen].sum(axis=1)
+    if count:
+        sums = random_sums(free, fewer, count, rng)
+    else:
+        sums = free[np.array(list(combinations(range(len(free)), fewer)), int, ndmin=2)].sum(axis=1)
     sums = sums if fewer == places else free.sum(axis=0) - sums
     for swap in swaps:
-        sums = np.vstack([sums, sums + swap])
+        sums = (
+            sums + rng.integers(0, 2, (count, 1)) * swap
+            if count
+            else np.vstack([sums, sums + swap])
+        )
     return sums
-
-
-def _some_sums(free: ndarray, places: int, swaps: ndarray, count: int, rng: Any) -> ndarray:
-    """`count` such sums at random.
-
-    All permutations advance together, unit by unit, and each takes a unit with the chance
-    (places still open) / (units left). That is Knuth's selection sampling, and needs no shuffle.
-    """
-    sums, open_places = np.zeros((count, free.shape[1])), np.full(count, places, np.float32)
-    for first in range(0, len(free), _UNITS_AT_ONCE):
-        units = free[first : first + _UNITS_AT_ONCE]
-        left = np.arange(len(free) - first, 0, -1, dtype=np.float32)[: len(units), None]
-        draws = _uniform(rng, (len(units), count))
-        draws *= left
-        taken = np.empty(draws.shape, bool)
-        for draw, takes in zip(draws, taken, strict=True):
-            open_places -= np.less(draw, open_places, out=takes)
-        sums += taken.T @ units
-    for first in range(0, len(swaps), _UNITS_AT_ONCE):
-        units = swaps[first : first + _UNITS_AT_ONCE]
-        sums += (_uniform(rng, (count, len(units))) < 0.5) @ units
-    return sums
-
-
-def _uniform(rng: np.random.Generator, shape: tuple[int, int]) -> ndarray:
-    """Numbers in [0, 1) with 23 bits, so that no product with a whole number rounds up to it."""
-    size = math.prod(shape)
-    bits = rng.bit_generator.random_raw((size + 1) // 2).view(np.uint32)[:size]  # type: ignore[union-attr]
-    bits >>= 9
-    bits |= 0x3F800000  # the floats from 1 to 2
-    numbers = bits.view(np.float32).reshape(shape)
-    numbers -= 1
-    return numbers
 
 
 def _adjusted(p: ndarray, correction: Correction) -> ndarray:

@@ -14,7 +14,6 @@ from trilinea.diagnostics.influence import Limits
 from trilinea.models.preprocessing import Preprocessing, refusals
 from trilinea.models.scoring import statistics
 from trilinea.predict.conformal import prediction_table
-from trilinea.predict.families import inputs_for
 from trilinea.predict.front import Front
 from trilinea.predict.targets import Targets
 
@@ -28,7 +27,8 @@ class Predictor:
     Attributes
     ----------
     preprocessing, history : the corrections of the training data, which raw samples get too.
-    models, chosen : the fitted estimators, and for each target those of them that are averaged.
+    models, chosen : the fitted estimators, each with the view that it takes, and for each target
+        the places of those that are averaged.
     margins : the half-width of each quantity's interval, at `confidence`.
     limits : beyond which a sample is unlike the training data.
     """
@@ -37,7 +37,7 @@ class Predictor:
     preprocessing: Preprocessing
     history: str
     front: Front
-    models: list[Any]
+    models: list[tuple[Any, str]]
     chosen: dict[str, list[int]]
     confidence: float
     margins: ndarray
@@ -72,9 +72,11 @@ class Predictor:
 
     def _table(self, eems: xr.DataArray) -> pd.DataFrame:
         views, found = self.front.views(eems)
-        outputs = [model.outputs(inputs_for(model, views)) for model in self.models]
+        outputs = [model.outputs(getattr(views, view)) for model, view in self.models]
         blocks = [
-            np.mean([outputs[i][:, self.models[i].targets_.columns(name)] for i in members], axis=0)
+            np.mean(
+                [outputs[i][:, self.models[i][0].targets_.columns(name)] for i in members], axis=0
+            )
             for name, members in self.chosen.items()
         ]
         table = prediction_table(self.targets, np.hstack(blocks), self.margins)

@@ -19,7 +19,7 @@ from sklearn.base import clone
 
 from trilinea import parallel
 from trilinea.limits import check_cells
-from trilinea.predict.families import AVERAGE, TRIVIAL, Family, inputs_for
+from trilinea.predict.families import Family
 from trilinea.predict.front import Front
 from trilinea.predict.mlp import fit_together, stack_key
 from trilinea.predict.settings import EvaluationSettings
@@ -77,8 +77,8 @@ def predict_out_of_fold(
         outputs = {}
         for family in (family for family in families if not family.is_network):
             model = clone(family.largest)
-            model.fit_matrix(inputs_for(model, train), targets, truth[~test])
-            inputs = inputs_for(model, new)
+            model.fit_matrix(getattr(train, family.view), targets, truth[~test])
+            inputs = getattr(new, family.view)
             outputs[family.name] = np.stack([model.outputs(inputs, **s) for s in family.grid])
         return _Fitted(outputs, train.features, new.features, statistics)
 
@@ -129,57 +129,3 @@ def _stacks(family: Family, features: Sequence[ndarray]) -> Iterator[list[tuple[
         weights = sum(a * b for a, b in pairwise(shape))
         size = -(-len(members) // math.ceil(len(members) * weights / _WEIGHTS_IN_A_STACK))
         yield from (members[first : first + size] for first in range(0, len(members), size))
-
-
-@dataclass(frozen=True)
-class Choice:
-    """What tuning decided.
-
-    Attributes
-    ----------
-    settings : by family, the index in its grid for each target.
-    best : for each target, the name of a family, or `AVERAGE`.
-    """
-
-    settings: dict[str, ndarray]
-    best: list[str]
-
-    @classmethod
-    def of(
-        cls,
-        families: Sequence[Family],
-        outputs: dict[str, ndarray],
-        targets: Targets,
-        truth: ndarray,
-    ) -> "Choice":
-        """Choose from predictions by setting x sample x column, where `truth` is not NaN."""
-        settings = {}
-        for family in families:
-            losses = targets.losses(truth, outputs[family.name])
-            if family.is_network:
-                losses[:] = losses.clip(max=1e100).mean(axis=1, keepdims=True)
-            settings[family.name] = losses.argmin(axis=0)
-        tuned = cls(settings, []).tuned(outputs, targets)
-        best = targets.losses(truth, np.stack(list(tuned.values()))).argmin(axis=0)
-        return cls(settings, [list(tuned)[index] for index in best])
-
-    def tuned(self, outputs: dict[str, ndarray], targets: Targets) -> dict[str, ndarray]:
-        """Each family's predictions at its chosen settings, and their average."""
-        tuned = {
-            name: np.hstack(
-                [outputs[name][s][:, c] for s, (_, c, _) in zip(found, targets, strict=True)]
-            )
-            for name, found in self.settings.items()
-        }
-        if len(real := self.members(AVERAGE)) > 1:
-            tuned[AVERAGE] = np.mean([tuned[name] for name in real], axis=0)
-        return tuned
-
-    def selected(self, tuned: dict[str, ndarray], targets: Targets) -> ndarray:
-        """The predictions of the best for each target."""
-        pairs = zip(self.best, targets, strict=True)
-        return np.hstack([tuned[name][:, columns] for name, (_, columns, _) in pairs])
-
-    def members(self, name: str) -> list[str]:
-        """The families behind a name in `best`."""
-        return [own for own in self.settings if own != TRIVIAL] if name == AVERAGE else [name]

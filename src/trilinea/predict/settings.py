@@ -14,7 +14,7 @@ from trilinea.predict.mlp import MAX_LAYERS, MAX_WIDTH, Optimizer
 from trilinea.settings import Names, Settings, listed, setting
 
 MAX_FOLDS = 20
-ModelName = Literal["pls", "npls", "two-step", "forest", "mlp"]
+ModelName = Literal["pls", "scaled-pls", "npls", "two-step", "forest", "mlp"]
 Count = Annotated[int, Field(ge=1, le=MAX_TREES)]
 Layers = Annotated[
     list[Annotated[int, Field(ge=1, le=MAX_WIDTH)]], Field(min_length=1, max_length=MAX_LAYERS)
@@ -76,8 +76,8 @@ class SearchSettings(Settings):
 
     models: Annotated[list[ModelName], *_SOME] | None = setting(
         None,
-        'Of "pls", "npls", "two-step", "forest" and "mlp". Default: PLS, the forest and, if '
-        "PyTorch is installed, the MLP.",
+        'Of "pls", "scaled-pls", "npls", "two-step", "forest" and "mlp". Default: the first two, '
+        "the forest and, if PyTorch is installed, the MLP.",
         ["pls", "forest", "mlp"],
     )
     max_latent: int = setting(20, "The most latent variables of PLS.", ge=1, le=MAX_LATENT)

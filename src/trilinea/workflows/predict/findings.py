@@ -18,6 +18,7 @@ _FEATURES = {
 }
 _MODELS = {
     "pls": "PLS on the whole EEM",
+    "scaled-pls": "PLS on the autoscaled EEM",
     "npls": "N-PLS",
     "two-step": "least squares on the features",
     "forest": "random forests on the features",
