@@ -1,8 +1,7 @@
 """Keeping a large study's cube from being in memory many times over."""
 
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 
 import numpy as np
@@ -10,6 +9,7 @@ import xarray as xr
 from numpy import ndarray
 
 from trilinea.data.axes import EEM_DIMS
+from trilinea.parallel import holding
 from trilinea.solvers.algebra import blocks
 
 LARGE_BYTES = 100_000_000
@@ -17,14 +17,9 @@ LARGE_BYTES = 100_000_000
 _original: ContextVar[ndarray | None] = ContextVar("original", default=None)
 
 
-@contextmanager
-def overwriting_copies_of(original: ndarray) -> Iterator[None]:
+def overwriting_copies_of(original: ndarray) -> AbstractContextManager[None]:
     """Let a chain of steps work in one cube. Only `original` is sure to keep its values."""
-    token = _original.set(original)
-    try:
-        yield
-    finally:
-        _original.reset(token)
+    return holding(_original, original)
 
 
 def _is_spare(eems: ndarray) -> bool:

@@ -114,6 +114,7 @@ class Backend(AutoBatchingMixin, joblib.ParallelBackendBase):
         self._shipper.end_round()
 
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Any:
+        future: Any
         try:
             future = self._client.submit(
                 _work, self._shipper.dumps(func), os.environ.get(_LANES), pure=False

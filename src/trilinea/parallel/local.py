@@ -1,7 +1,7 @@
 """Work in parallel, with its seeds and its progress."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
@@ -20,13 +20,18 @@ on_cluster: ContextVar[bool] = ContextVar("on_cluster", default=False)
 
 
 @contextmanager
-def watching(listener: Listener) -> Iterator[None]:
-    """Call `listener(task, done, total)` as work proceeds. If it raises, the work stops."""
-    token = _listener.set(listener)
+def holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    """Give `variable` a value within a block, and for this thread alone."""
+    token = variable.set(value)
     try:
         yield
     finally:
-        _listener.reset(token)
+        variable.reset(token)
+
+
+def watching(listener: Listener) -> AbstractContextManager[None]:
+    """Call `listener(task, done, total)` as work proceeds. If it raises, the work stops."""
+    return holding(_listener, listener)
 
 
 def announce(task: str | None, done: int, total: int) -> None:

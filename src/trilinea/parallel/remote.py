@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import joblib
 
 from trilinea.errors import TrilineaError
-from trilinea.parallel.local import on_cluster
+from trilinea.parallel.local import holding, on_cluster
 
 
 @contextmanager
@@ -29,9 +29,9 @@ def cluster(address: str | None, timeout: float = 30) -> Iterator[None]:
         raise TrilineaError('a cluster needs Dask: pip install "trilinea[cluster]"')
     from trilinea.parallel.dask_backend import connected
 
-    with connected(address, timeout) as backend, joblib.parallel_config(backend, n_jobs=-1):
-        token = on_cluster.set(True)
-        try:
-            yield
-        finally:
-            on_cluster.reset(token)
+    with (
+        connected(address, timeout) as backend,
+        joblib.parallel_config(backend, n_jobs=-1),
+        holding(on_cluster, True),
+    ):
+        yield

@@ -1,7 +1,6 @@
 """Files that stay read, for a study that is loaded again and again with other settings."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import xarray as xr
 
 from trilinea import readers
+from trilinea.parallel import holding
 
 Stamp = tuple[tuple[int, int], ...]
 Readings = dict[tuple[Path, str], tuple[Stamp, xr.DataArray]]
@@ -16,14 +16,9 @@ Readings = dict[tuple[Path, str], tuple[Stamp, xr.DataArray]]
 _readings: ContextVar[Readings | None] = ContextVar("readings", default=None)
 
 
-@contextmanager
-def keeping(readings: Readings) -> Iterator[None]:
+def keeping(readings: Readings) -> AbstractContextManager[None]:
     """Keep in `readings` what `read` gives, and read no file twice unless it has changed."""
-    token = _readings.set(readings)
-    try:
-        yield
-    finally:
-        _readings.reset(token)
+    return holding(_readings, readings)
 
 
 def read(path: Path, **hints: Any) -> xr.DataArray:

@@ -89,7 +89,7 @@ def _other_widths(raw: xr.Dataset, model: Parafac, samples: Samples) -> Iterator
             for band, given in bands.items()
         }
         data = correct(raw, **model.corrections | {"scatter": scaled})
-        groups = samples.replicates.groups[~passed_over]
+        groups = samples.replicates.groups[~passed_over].tolist()
         fitted = np.flatnonzero(model.fitted_[~passed_over])
         return Samples.of(data, model.normalize, None, groups).only(fitted)
 
