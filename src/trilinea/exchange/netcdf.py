@@ -13,7 +13,7 @@ import xarray as xr
 from trilinea import __version__
 from trilinea.errors import ReadError, TrilineaError
 from trilinea.exchange import tagged_json
-from trilinea.exchange.atomic import replacing
+from trilinea.exchange.atomic import replacing_from_memory
 from trilinea.exchange.reading import reading
 from trilinea.exchange.sizes import check_hdf5
 from trilinea.exchange.storable import MODULES, is_storable
@@ -61,7 +61,7 @@ def save(thing: Any, path: str | PathLike[str]) -> None:
         for name, variable in stored.variables.items()
         if variable.dtype.kind == "f" and variable.size > 1
     }
-    with replacing(path) as draft:
+    with replacing_from_memory(path) as draft:
         try:
             stored.to_netcdf(draft, engine="h5netcdf", encoding=checksums)
         except (AttributeError, TypeError, ValueError) as error:
