@@ -65,7 +65,7 @@ def test_bad_data_are_refused(model, data):
         (x.where(x["sample"] != "$4"), r"no cell is observed at sample \$4"),
         (x * 0, "nothing but zeros"),
         (x[:, 0, 0], "or more ways"),
-        (x.astype(str).where(False, "a"), "real numbers"),
+        (x.astype(str).where(False, "text"), "real numbers"),
     ]:
         with pytest.raises(TrilineaError, match=message):
             clone(model).fit(bad, y)

@@ -22,7 +22,7 @@ def with_gaps(x, share=0.2):
     return np.where(np.random.default_rng(1).random(x.shape) < share, np.nan, x)
 
 
-def slow_tucker_sse(x, ranks, sweeps=200):
+def slow_tucker_sse(x, ranks, sweeps=60):
     def axes(array, mode):
         matrix = np.moveaxis(array, mode, 0).reshape(array.shape[mode], -1)
         return np.linalg.svd(matrix, full_matrices=False)[0][:, : ranks[mode]]
@@ -62,11 +62,11 @@ def test_a_cell_that_no_sample_has_stays_unknown():
     np.testing.assert_allclose(model.inverse_transform(model.transform(x)), gappy, atol=1e-9)
 
 
-@pytest.mark.parametrize("shape", [(12, 9, 8), (40, 35, 30)], ids=["compiled", "blas"])
+@pytest.mark.parametrize("shape", [(12, 9, 8), (60, 55, 50)], ids=["compiled", "blas"])
 def test_tucker_reaches_the_fit_of_a_slow_textbook_loop(shape):
     x = tucker_array(shape, (4, 4, 4), noise=0.5)
-    model = Tucker((2, 3, 3)).fit(x)
-    assert model.sse_ == pytest.approx(slow_tucker_sse(x, (2, 3, 3), 60), 1e-6)
+    model = Tucker((3, 4, 3)).fit(x)
+    assert model.sse_ == pytest.approx(slow_tucker_sse(x, (3, 4, 3)), 1e-6)
     rebuilt = np.einsum("pqr,ip,jq,kr->ijk", model.core_, *model.factors_)
     assert np.sum((x - rebuilt) ** 2) == pytest.approx(model.sse_)
 
@@ -79,6 +79,11 @@ def test_exact_data_are_fitted_by_their_own_or_larger_ranks(ranks, spare, seed):
     assert model.explained_ > 100 - 1e-9
     for factor in model.factors_:
         np.testing.assert_allclose(factor.T @ factor, np.eye(factor.shape[1]), atol=1e-7)
+
+
+def test_more_starts_get_out_of_a_local_minimum():
+    x = tucker_array((12, 9, 8), (4, 4, 4), noise=0.5)
+    assert Tucker((2, 3, 3), n_starts=20).fit(x).sse_ < slow_tucker_sse(x, (2, 3, 3)) * (1 + 1e-6)
 
 
 def test_tucker_1_is_unfold_pca_and_tucker_2_keeps_a_mode():

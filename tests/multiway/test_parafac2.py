@@ -36,7 +36,7 @@ def test_shifted_peaks_are_recovered_where_parafac_fails(peaks, fitted, recovery
     truth, parafac = [peaks.amounts, peaks.spectra], Parafac(3, n_jobs=1).fit(peaks.data)
     assert recovery(truth, fitted.factors_[::2]) > 0.9999
     assert recovery(truth, parafac.factors_[::2]) < 0.9
-    assert fitted.explained_ > 99.98 and parafac.explained_ < 90
+    assert fitted.explained_ > 99.98 and parafac.sse_ > 100 * fitted.sse_
     assert recovery([np.vstack(peaks.profiles)], [np.vstack(fitted.profiles_)]) > 0.999
 
 

@@ -40,6 +40,7 @@ def test_a_matrix_gives_ordinary_pls_at_every_count(data, columns):
 def test_no_rank_one_weights_covary_more_than_the_first(shape):
     rng = np.random.default_rng(0)
     x, y = rng.standard_normal(shape), rng.standard_normal((12, 2))
+    x += np.multiply.outer(y[:, 0], rng.random(shape[1:]))
     model = NPLS(1).fit(x, y)
     covariance = np.tensordot(y - y.mean(axis=0), x, (0, 0))
     best = np.linalg.norm(Parafac(1, constraints=None, n_jobs=1).fit(covariance).factors_[0])

@@ -78,6 +78,9 @@ def test_folders_and_binary_files_give_the_same_array(cube, tmp_path):
         xr.testing.assert_allclose(read_array(tmp_path / name), cube)
     turned = read_array(tmp_path / "a.mat", modes=["wavelength", "time", "sample"])
     xr.testing.assert_allclose(turned.transpose(*cube.dims), cube)
+    matrix.replace(matrix.iloc[2, 3], np.inf).to_csv(tmp_path / "runs" / "run10.csv")
+    with pytest.raises(TrilineaError, match="run10: infinite"):
+        read_array(tmp_path / "runs")
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ Factors = list[Any]
 _EXACT_START = 64
 _ROTATION_STARTS = 8
 # Up to this many cells, a compiled loop is quicker than BLAS.
-_SMALL = 30_000
+_SMALL = 150_000
 
 
 class Fit(NamedTuple):
@@ -217,8 +217,7 @@ def tidied(core: ndarray, factors: Factors) -> tuple[ndarray, Factors]:
     factors = list(factors)
     for mode, factor in enumerate(factors):
         if factor is not None:
-            others = tuple(m for m in range(core.ndim) if m != mode)
-            order = np.argsort(-(core * core).sum(others), kind="stable")
-            turn = np.diag(upward(factor))[:, order]
+            slabs = core.swapaxes(0, mode).reshape(core.shape[mode], -1)
+            turn = np.diag(upward(factor))[:, (-np.vecdot(slabs, slabs)).argsort(kind="stable")]
             core, factors[mode] = times(core, turn.T, mode), factor @ turn
     return core, factors

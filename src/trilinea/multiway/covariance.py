@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -53,57 +53,69 @@ def extract(rows: ndarray, y: ndarray, shapes: Shapes, count: int) -> Components
     Only the covariance is deflated, so a component takes one pass over the data. Components
     that the data cannot support are zero.
     """
-    weights, rotations, loadings = np.zeros((3, count, rows.shape[1]))
-    scores, y_loadings = np.zeros((count, len(rows))), np.zeros((count, y.shape[1]))
+    cells = rows.shape[1]
+    # Side by side, so that one product takes the earlier components out of all four.
+    joined, weights = (
+        np.zeros((count, len(rows) + 2 * cells + y.shape[1])),
+        np.zeros((count, cells)),
+    )
+    sizes = [(len(rows),), (cells,), (cells,), y.shape[1:]]
+    scores, rotations, loadings, y_loadings = (joined[:, span] for span in spans(sizes))
     profiles = [[np.zeros((count, length)) for length in shape] for shape in shapes]
     covariance, columns = y.T @ rows, spans(shapes)
     least, first = _USED_UP**2 * np.vdot(covariance, covariance), 0.0
+    parts = [(block, rows[block]) for block in blocks(rows)]
     for a in range(count):
         if np.vdot(covariance, covariance) <= least:
             break
         weight, vectors = _strongest(covariance, shapes, columns)
-        overlap = loadings[:a] @ weight
-        rotation = weight - overlap @ rotations[:a]
-        score, loading = np.empty(len(rows)), np.zeros(rows.shape[1])
-        for block in blocks(rows):  # the second product finds the block in the cache
-            score[block] = rows[block] @ rotation
-            loading += score[block] @ rows[block]
-        overlap = scores[:a] @ score  # rounding, which would otherwise build up
-        score, rotation = score - overlap @ scores[:a], rotation - overlap @ rotations[:a]
-        size = math.sqrt(score @ score)
+        score, loading, own = scores[a], loadings[a], joined[a]
+        rotations[a] = weight
+        for block, part in parts:  # the second product finds the part in the cache
+            loading += np.dot(part, weight, out=score[block]).dot(part)
+        y_loadings[a] = score.dot(y)
+        for _ in range(2 * bool(a)):  # twice, as once leaves rounding behind
+            own -= scores[:a].dot(score).dot(joined[:a])
+        size = math.sqrt(score.dot(score))
         if size <= _USED_UP * (first := first or size):
+            own[:] = 0
             break
-        weights[a], scores[a], rotations[a] = weight, score / size, rotation / size
-        loadings[a], y_loadings[a] = (loading - overlap @ loadings[:a]) / size, scores[a] @ y
-        covariance -= y_loadings[a, :, None] * loadings[a]
-        for block, found in zip(profiles, vectors, strict=True):
-            for profile, vector in zip(block, found, strict=True):
-                profile[a] = vector
-    return Components(weights, profiles, scores, rotations, loadings, y_loadings)
+        own /= size
+        weights[a] = weight
+        covariance -= y_loadings[a, :, None] * loading
+        for profile, vector in zip(chain(*profiles), chain(*vectors), strict=True):
+            profile[a] = vector
+    return Components(
+        weights, profiles, *(part.copy() for part in (scores, rotations, loadings, y_loadings))
+    )
 
 
 def _strongest(
     covariance: ndarray, shapes: Shapes, columns: list[slice]
 ) -> tuple[ndarray, list[list[ndarray]]]:
     """The weights, of rank one in each block, whose score covaries most with the responses."""
-    several = len(covariance) > 1
-    mix = principal_axes(covariance, 1)[:, 0] if several else np.ones(1)
+    if len(covariance) == 1:
+        return _weights_for(covariance[0], shapes, columns)
+    mix = principal_axes(covariance, 1)[:, 0]
     mix = mix if mix[np.abs(mix).argmax()] > 0 else -mix
     for _ in range(_MAX_PASSES):
-        target = mix @ covariance
-        found = [
-            _rank_one(target[span].reshape(shape))
-            for span, shape in zip(columns, shapes, strict=True)
-        ]
-        weight = np.concatenate([size * reduce(np.multiply.outer, v).ravel() for size, v in found])
-        weight /= math.sqrt(weight @ weight) or 1
-        if not several:
-            break
+        weight, vectors = _weights_for(mix @ covariance, shapes, columns)
         before, mix = mix, covariance @ weight
         mix /= math.sqrt(mix @ mix)
-        if 1 - before @ mix < _SETTLED**1.25:
+        if (before - mix) @ (before - mix) < _SETTLED**1.5:
             break
-    return weight, [vectors for _, vectors in found]
+    return weight, vectors
+
+
+def _weights_for(
+    target: ndarray, shapes: Shapes, columns: list[slice]
+) -> tuple[ndarray, list[list[ndarray]]]:
+    weight, found = np.empty(len(target)), []
+    for span, shape in zip(columns, shapes, strict=True):
+        size, vectors = _rank_one(target[span].reshape(shape))
+        weight[span] = reduce(np.multiply.outer, vectors, size).ravel()
+        found.append(vectors)
+    return weight / (math.sqrt(weight.dot(weight)) or 1), found
 
 
 def _rank_one(array: ndarray) -> tuple[float, list[ndarray]]:
@@ -112,8 +124,8 @@ def _rank_one(array: ndarray) -> tuple[float, list[ndarray]]:
         vectors = [array]
     elif array.ndim == 2:
         last = principal_axes(array.T, 1)[:, 0]
-        last = last if last.sum() >= 0 else -last
-        vectors = [array @ last, last]
+        last = last if sum(last.tolist()) >= 0 else -last
+        vectors = [array.dot(last), last]
     else:
         factors, size = truncated_start(array, [1] * array.ndim), 0.0
         for _ in range(_MAX_PASSES):
@@ -122,7 +134,7 @@ def _rank_one(array: ndarray) -> tuple[float, list[ndarray]]:
                 break
         factors = [factor if factor.sum() >= 0 else -factor for factor in factors]
         vectors = [factor.ravel() for factor in [contract(array, factors, 0), *factors[1:]]]
-    size = math.sqrt(vectors[0] @ vectors[0])
+    size = math.sqrt(vectors[0].dot(vectors[0]))
     return size, [vectors[0] / (size or 1), *vectors[1:]]
 
 

@@ -159,13 +159,13 @@ def responses(y: Any, axes: Axes) -> tuple[ndarray, list[str]]:
     """`y` in the order of the samples, and its names. If both are labelled, the labels decide."""
     if y is None:
         raise TrilineaError("a regression needs the responses y, a row per sample")
-    samples = sample_index(axes)
+    first, labels = next(iter(axes.items()))
     if isinstance(y, xr.DataArray) and y.ndim in (1, 2):
-        y = (y.transpose(samples.name, ...) if samples.name in y.dims else y).to_pandas()
+        y = (y.transpose(first, ...) if first in y.dims else y).to_pandas()
     names = None
     if isinstance(y, pd.Series | pd.DataFrame):
         names = list(map(str, y.columns)) if y.ndim == 2 else [str(y.name or "y")]
-        numbered = pd.RangeIndex(len(samples))
+        samples, numbered = pd.Index(labels), pd.RangeIndex(len(labels))
         if not (samples.equals(y.index) or numbered.equals(samples) or numbered.equals(y.index)):
             own, wanted = y.index.to_flat_index().map(str), samples.map(str)
             if own.has_duplicates:
@@ -176,14 +176,14 @@ def responses(y: Any, axes: Axes) -> tuple[ndarray, list[str]]:
                 raise TrilineaError(f"y has no row for {listing(absent)}")
             y = y.iloc[own.get_indexer(wanted)]
     values = _floats(y)
-    if values.ndim not in (1, 2) or len(values) != len(samples) or not values.size:
+    if values.ndim not in (1, 2) or len(values) != len(labels) or not values.size:
         raise TrilineaError(
-            f"y needs a row for each of the {len(samples)} samples, got shape {values.shape}"
+            f"y needs a row for each of the {len(labels)} samples, got shape {values.shape}"
         )
     if not np.isfinite(values).all():
         unknown = ~np.isfinite(values).reshape(len(values), -1).all(axis=1)
         raise TrilineaError(
-            f"y is missing or infinite for sample {listing(samples[unknown])}; fit without those,"
+            f"y is missing or infinite for sample {listing(labels[unknown])}; fit without those,"
             " and predict them"
         )
     count = values[0].size

@@ -50,7 +50,7 @@ def principal_axes(matrix: ndarray, count: int) -> ndarray:
 
 def upward(loadings: ndarray) -> ndarray:
     """The sign for each column that makes its large elements positive."""
-    return np.where(np.vecdot(loadings, np.abs(loadings), axis=0) < 0, -1.0, 1.0)
+    return np.copysign(1, np.vecdot(loadings.T, np.abs(loadings.T)))
 
 
 def nearest_orthogonal(matrices: ndarray) -> ndarray:

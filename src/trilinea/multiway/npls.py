@@ -40,14 +40,14 @@ class PartialLeastSquares(RegressorMixin, ScoreModel):
         y, self.y_names_ = inputs.responses(y, self.axes_)
         if len(rows) < 2:
             raise TrilineaError("a regression needs two or more samples")
-        self.mean_ = column_means(rows)[0] if has_gaps else rows.mean(axis=0)
+        self.mean_ = column_means(rows)[0] if has_gaps else rows.sum(axis=0) / len(rows)
         known = ~np.isnan(self.mean_)
-        cells = int(known.sum())
+        cells = int(np.count_nonzero(known))
         why = f" for {len(rows)} samples of {cells} cells"
         count = check_count("n_components" + why, self.n_components, min(len(rows) - 1, cells))
-        self.y_mean_ = np.asarray(y.mean(axis=0))
-        y = (y - self.y_mean_).reshape(len(y), -1) * (np.ptp(y, axis=0) > 0)
-        spreads = np.sqrt(np.vecdot(y, y, axis=0))
+        self.y_mean_ = np.asarray(y.sum(axis=0) / len(y))
+        y = (y - self.y_mean_).reshape(len(y), -1) * (y != y[0]).any(axis=0)
+        spreads = np.sqrt(np.vecdot(y.T, y.T))
         units = np.where(spreads > 0, spreads, 1) if self.scale_y else 1.0
 
         centred = self._centred(rows)
@@ -62,11 +62,10 @@ class PartialLeastSquares(RegressorMixin, ScoreModel):
         else:
             found = covariance.extract(centred, y / units, shapes, count)
             totals = np.vecdot(centred, centred)
-            kept = np.vecdot(
-                (found.loadings @ found.loadings.T) @ found.scores, found.scores, axis=0
+            slopes = found.loadings @ found.loadings.T @ found.scores - 2 * (
+                found.loadings @ centred.T
             )
-            crossed = np.vecdot(found.loadings @ centred.T, found.scores, axis=0)
-            left = (totals - 2 * crossed + kept).clip(0)
+            left = np.maximum(totals + np.vecdot(slopes.T, found.scores.T), 0)
             squares = np.array([totals, left, np.full(len(rows), cells)])
             self.ridge_ = covariance.ridge_of(totals.sum(), found.loadings, cells)
         self.sizes_, self.residuals_ = root_mean_squares(squares)
@@ -74,7 +73,7 @@ class PartialLeastSquares(RegressorMixin, ScoreModel):
         self.rotations_, self.x_loadings_ = found.rotations, found.loadings
         self.y_loadings_ = found.y_loadings * units
         # The usual scores, from the orthonormal ones.
-        self.mixing_ = np.triu(found.loadings @ found.weights.T)
+        self.mixing_ = found.loadings @ found.weights.T
         self.factors_ = [found.scores.T @ self.mixing_]
         gains = np.cumsum(np.vecdot(found.y_loadings, found.y_loadings))
         self.explained_y_ = 100 * gains / (np.sum((spreads / units) ** 2) or 1)

@@ -137,8 +137,16 @@ def _table(rows: NumberedRows, decimal: str, labels: str | None) -> pd.DataFrame
             f"The headings are numbers, except {listing(words)}. Keep one column of times or "
             "names, as the first, and remove any other that is no part of the spectra."
         )
+    table.attrs["infinite"] = any(
+        map(is_infinite, cells[int(top) :, int(left) :][np.isnan(values)])
+    )
     table.attrs["corner"] = cells[0, 0] if top and left and is_text(cells[0, 0]) else ""
     return table
+
+
+def is_infinite(cell: str) -> bool:
+    """Whether a cell that reads as missing was written as an infinity."""
+    return cell.lower().lstrip("+-") in ("inf", "infinity")
 
 
 def _width(row: list[str]) -> int:

@@ -16,7 +16,7 @@ from trilinea.limits import check_cells
 from trilinea.readers import parse_numbers, read_table
 from trilinea.readers.axes import common_axis
 from trilinea.settings import listing
-from trilinea.workflows.mcr.tables import read_spectra
+from trilinea.workflows.mcr.tables import is_infinite, read_spectra
 
 SAMPLES = re.compile(
     r"(sample|batch|run|subject|object|file)(e?s|list|[ _.]?(name|id)s?)?|names?|ids?", re.I
@@ -30,6 +30,11 @@ _MOST_UNION = 1.5
 def numbers(column: pd.Series) -> pd.Series:
     """A column of a table as floats, or an error that names a cell that is none."""
     if (parsed := parse_numbers(column)) is not None:
+        if (infinite := column[parsed.isna()].map(is_infinite)).any():
+            raise TrilineaError(
+                f"{column.name} is infinite in {column.index.name} {infinite.idxmax()}; leave an "
+                "unusable cell empty"
+            )
         return parsed
     distinct = column.drop_duplicates()
     odd = (at for at in range(len(distinct)) if parse_numbers(distinct.iloc[at : at + 1]) is None)
@@ -113,6 +118,8 @@ def from_matrices(paths: Sequence[Path], ragged: bool) -> xr.DataArray:
     """A matrix per sample, matched by the labels of its rows and columns."""
     found = [pair for path in paths for pair in read_spectra(path, spectra_in="rows").items()]
     names, tables = zip(*found, strict=True)
+    if infinite := [name for name, table in found if table.attrs.get("infinite")]:
+        raise TrilineaError(f"{listing(infinite)}: infinite values; leave unusable cells empty")
     rows = (np.arange(1, max(map(len, tables)) + 1), [np.arange(len(table)) for table in tables])
     (down, row_places) = rows if ragged else _joined(names, [t.index for t in tables], "rows")
     across, column_places = _joined(names, [table.columns for table in tables], "columns")
