@@ -73,6 +73,14 @@ def test_a_species_that_some_samples_lack(peaks, recovery):
     assert recovery([amounts, peaks.spectra], Parafac2(3).fit(x).factors_[::2]) > 0.999
 
 
+def test_without_constraints_a_negative_amount_is_described_too(peaks):
+    model = Parafac2(3, constraints=None).fit(peaks.data)
+    sized = peaks.profiles[:1] * peaks.amounts[0]
+    table = model.check(np.vstack([sized, sized * [1, -1, 1]]) @ peaks.spectra.T)
+    np.testing.assert_allclose(table.iloc[1, :3].astype(float), model.scores_[0], 0.01)
+    assert not table["alarm"].any()
+
+
 def test_four_ways_with_the_last_one_shifting(peaks, recovery):
     extra, spectra = np.array([[1, 0.2, 0.5], [0.3, 1, 0.4]]), peaks.spectra[::4]
     x = np.einsum("if,ijf,kf,lf->iklj", peaks.amounts, peaks.profiles, spectra, extra)

@@ -12,8 +12,8 @@ from trilinea.solvers.algebra import unfold
 from trilinea.solvers.cp import Solution
 
 # Two components whose congruence over all modes is below this grow large and cancel (Krijnen 1993).
-_DEGENERATE = -0.85
-_DEAD = 1e-6
+DEGENERATE = -0.85
+DEAD = 1e-6
 # At this congruence, the ratio of two components varies by about 2 %.
 _PROPORTIONAL = 0.9998
 _MOSTLY_HIDDEN = 0.9
@@ -37,10 +37,10 @@ def find_faults(solution: Solution, mask: np.ndarray, labelled: xr.DataArray) ->
         yield (
             f"The best start had not converged after {solution.sweeps} iterations; raise max_iter."
         )
-    if (dead := sizes <= _DEAD * sizes.max()).any():
+    if (dead := sizes <= DEAD * sizes.max()).any():
         yield f"Dead components, which explain nothing: {listing(names[dead])}. Use fewer."
     overall = np.prod([tucker_congruence(factor, factor) for factor in solution.factors], axis=0)
-    for first, second in np.argwhere(np.triu(overall < _DEGENERATE)):
+    for first, second in np.argwhere(np.triu(overall < DEGENERATE)):
         yield (
             f"{names[first]} and {names[second]} are degenerate: they cancel one another "
             f"(congruence {overall[first, second]:.2f}). Use fewer components, or constraints."

@@ -146,5 +146,5 @@ def _direct(values: ndarray, axes: inputs.Axes, n_components: int) -> list[ndarr
             for mode in range(values.ndim - 2)
         ]
         spectra = [factor * np.where(factor.sum(axis=0) < 0, -1, 1) for factor in spectra]
-        scores = scores * np.vecdot(khatri_rao(spectra), rest, axis=0)
+        scores = scores * np.vecdot(khatri_rao(spectra).T, rest.T)
     return [scores, unit_columns(second), *spectra]

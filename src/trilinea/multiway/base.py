@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from trilinea.diagnostics.influence import Limits
-from trilinea.errors import TrilineaWarning
+from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.models.faults import component_names
 from trilinea.models.scoring import joining, statistics
 from trilinea.multiway.inputs import Axes, find_gaps, sample_index, shape_of, unpack
@@ -54,7 +54,7 @@ class ScoreModel(TransformerMixin, MultiwayEstimator):
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> ndarray:
         """Fit, and return the scores."""
-        return self.fit(X, y, **fit_params).scores_.copy()  # type: ignore[attr-defined]
+        return self.fit(X, y, **fit_params).scores_.copy()
 
     def transform(self, X: Any) -> ndarray:
         """The scores of new samples, from their observed cells; NaN if those are too few."""
@@ -125,7 +125,12 @@ class Decomposition(ScoreModel):
     def inverse_transform(self, scores: Any) -> ndarray:
         """The data that these scores stand for."""
         check_is_fitted(self)
-        return np.reshape(np.asarray(scores) @ self._basis(), (-1, *shape_of(self.axes_)[1:]))
+        basis = self._basis()
+        if np.shape(scores)[-1:] != (len(basis),):
+            raise TrilineaError(
+                f"expected rows of {len(basis)} scores, got shape {np.shape(scores)}"
+            )
+        return np.reshape(np.asarray(scores) @ basis, (-1, *shape_of(self.axes_)[1:]))
 
     def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
         values, axes = unpack(X, 2, self.axes_)

@@ -107,9 +107,13 @@ def fit_orthogonal(
 ) -> Fit:
     """Higher-order orthogonal iteration. Gaps are filled from the model as it improves."""
     if gaps is None and start is None and values.size <= _SMALL and None not in ranks:
-        bases, *progress = orthogonal_iteration(values, list(filter(None, ranks)), tol, max_iter)
+        bases, sweeps, converged = orthogonal_iteration(
+            values, list(filter(None, ranks)), tol, max_iter
+        )
         core = orthogonal_sweep(values, bases)
-        return Fit(core, bases, 1 - np.vdot(core, core) / np.vdot(values, values), *progress)
+        return Fit(
+            core, bases, 1 - np.vdot(core, core) / np.vdot(values, values), sweeps, converged
+        )
     array = values if gaps is None else roughly_filled(values, gaps)
     factors = list(start or truncated_start(array, ranks))
     cells, flat = np.flatnonzero([] if gaps is None else gaps), array.reshape(-1)

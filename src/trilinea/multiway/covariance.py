@@ -113,7 +113,7 @@ def _weights_for(
     weight, found = np.empty(len(target)), []
     for span, shape in zip(columns, shapes, strict=True):
         size, vectors = _rank_one(target[span].reshape(shape))
-        weight[span] = reduce(np.multiply.outer, vectors, size).ravel()
+        weight[span] = size * reduce(np.multiply.outer, vectors).ravel()
         found.append(vectors)
     return weight / (math.sqrt(weight.dot(weight)) or 1), found
 
@@ -165,7 +165,7 @@ def extract_with_gaps(
     filled, shift = np.where(gaps, 0, rows), np.zeros(rows.shape[1])
     for _ in range(_FILLING_PASSES):
         found = extract(filled, y, shapes, count)
-        ridge = ridge_of(np.vdot(filled, filled), found.loadings, np.sum(~gaps) / len(rows))
+        ridge = ridge_of(float(np.vdot(filled, filled)), found.loadings, np.sum(~gaps) / len(rows))
         before, filled = filled, completed(rows - shift, found.loadings, ridge)
         shift = shift + (mean := filled.mean(axis=0))
         filled -= mean

@@ -1,7 +1,7 @@
 """Users' arrays, responses and settings, checked and in plain form."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -106,7 +106,7 @@ def _floats(data: Any) -> ndarray:
         if np.iscomplexobj(data):
             raise TypeError("they are complex")
         if np.ma.isMaskedArray(data):
-            data = data.astype(float).filled(np.nan)
+            data = np.ma.filled(data.astype(float), np.nan)
         return np.asarray(data, float, order="C")
     except (TypeError, ValueError) as error:
         raise TrilineaError(f"expected an array of real numbers: {error}") from None
@@ -191,7 +191,9 @@ def responses(y: Any, axes: Axes) -> tuple[ndarray, list[str]]:
 
 
 def stopping(model: Any) -> tuple[float, int]:
-    """A model's `tol` and `max_iter`."""
+    """A model's `tol` and `max_iter`. Its seed is checked too."""
+    if isinstance(seed := getattr(model, "random_state", None), Integral) and int(seed) < 0:
+        raise TrilineaError(f"random_state must not be negative, got {seed}")
     if not isinstance(model.tol, Real) or not 0 <= float(model.tol) < 1:
         raise TrilineaError(f"tol must be at least 0 and less than 1, got {model.tol!r}")
     return float(model.tol), check_count("max_iter", model.max_iter)

@@ -14,6 +14,7 @@ from trilinea import parallel
 from trilinea.diagnostics.congruence import tucker_congruence
 from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.limits import check_count
+from trilinea.models.faults import DEAD, DEGENERATE
 from trilinea.models.fitting import find_mode
 from trilinea.multiway import base, inputs
 from trilinea.multiway.inputs import Axes
@@ -44,6 +45,7 @@ class Parafac2(base.ScoreModel):
     ----------
     factors_ : an array per mode. The scores have the size, and the rest unit length. That of the
         shifting mode is sample x point x component, with NaN where a sample has no point.
+        Scores are never negative: with no constraints, a negative amount inverts its profile.
     profiles_ : those profiles, as a list with a matrix for each sample's own points.
     loadings_ : the labelled profiles and spectra, by the name of their mode.
     sse_, explained_ : of the observed cells; the latter in per cent.
@@ -183,7 +185,11 @@ class Parafac2(base.ScoreModel):
         for index in np.flatnonzero(present.sum(axis=1) >= rank):
             own = array[index, present[index]][None]
             slabs = replace(Slabs.of(own, inputs.is_nonnegative(self.constraints)), held=True)
-            sizes = np.linalg.norm(slabs.values @ np.linalg.pinv(spectra).T, axis=1)
+            rough = slabs.values[0] @ np.linalg.pinv(spectra).T
+            sizes = np.linalg.norm(rough, axis=0)[None]
+            if not slabs.nonnegative:  # the signs under which the cross-products agree
+                agreement = (rough.T @ rough) * (self.shape_.T @ self.shape_)
+                sizes = np.copysign(sizes, np.linalg.eigh(agreement)[1][:, -1])
             start = slabs.begin([sizes, self.shape_, *self._spectra()])
             ending = descend(slabs.stepper(rank), start, *inputs.stopping(self))
             sized[index, present[index]] = self._finished(slabs, ending)[0][0]
@@ -195,7 +201,7 @@ class Parafac2(base.ScoreModel):
         whole = np.nan_to_num(self.factors_[self.shifting_] * self.scores_[:, None])
         parts = [whole.reshape(-1, len(sizes)), *self._spectra()]
         overall = np.prod([tucker_congruence(part, part) for part in parts], axis=0)
-        if (faulty := (sizes <= 1e-6 * sizes.max()) | (overall < -0.85).any(axis=0)).any():
+        if (faulty := (sizes <= DEAD * sizes.max()) | (overall < DEGENERATE).any(axis=0)).any():
             text = (
                 f"{listing(names[faulty])}: dead, or cancelling one another. Use fewer components."
             )

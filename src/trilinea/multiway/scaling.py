@@ -61,9 +61,9 @@ class CenterScale(TransformerMixin, MultiwayEstimator):
                 )
         self.steps_: list[tuple[str, int | None, ndarray]] = []
         raw, current = values, self._centre(values, [m for m in centred if m not in scaled])
-        within: list[int | None] = [None] if by_cell else sorted(scaled, reverse=True)
-        for mode, scales in zip(within, _balanced(current, raw, within), strict=True):
-            self.steps_.append(("scale", mode, scales))
+        within: list[int | None] = [None] if by_cell else [*reversed(scaled)]
+        for kept, scales in zip(within, _balanced(current, raw, within), strict=True):
+            self.steps_.append(("scale", kept, scales))
             current = current / scales
         self._centre(current, [m for m in centred if m in scaled])
         return self
@@ -166,5 +166,5 @@ def _labelled_like(given: Any, values: ndarray, axes: Axes) -> Any:
         return values
     first = next(iter(axes))
     metadata = {name: c.variable for name, c in given.coords.items() if c.dims == (first,)}
-    coords = {**metadata, **axes} if given.sizes.get(first) == len(values) else axes
-    return xr.DataArray(values, coords, tuple(axes))
+    labelled = xr.DataArray(values, axes, tuple(axes))
+    return labelled.assign_coords(metadata if given.sizes.get(first) == len(values) else {})

@@ -53,7 +53,7 @@ class Slabs:
         """Slabs with the same cross-products, which is all that a complete fit sees of them."""
         if self.gaps is not None or self.values.shape[2] >= self.values.shape[1]:
             return self
-        return replace(self, values=np.linalg.qr(self.values, "r"))
+        return replace(self, values=np.asarray(np.linalg.qr(self.values, "r")))
 
     def begin(self, state: State) -> State:
         """A start, with a first filling if there are gaps."""

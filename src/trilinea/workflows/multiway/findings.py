@@ -36,7 +36,8 @@ def flagged(results: Results) -> list[str]:
 
 def digest(results: Results) -> Digest:
     """The verdict, with what speaks for and against it."""
-    reasons, doubts = [], list(results.faults)
+    reasons: list[str] = []
+    doubts = list(results.faults)
     for good, text in [*_of_model(results), *_of_regression(results)]:
         (reasons if good else doubts).append(text)
     headline = f"{model_name(results)} explains {percent(results.model.explained_)}"

@@ -117,7 +117,8 @@ def _from_arrays(
     vectors = {name: a.ravel() for name, a in arrays.items() if a.ndim and a.size == max(a.shape)}
     _check_count(modes, cube.ndim)
     first = list(modes).index("sample") if modes and "sample" in modes else 0
-    dims, coords, used = [], {}, set()
+    coords: dict[str, Any] = {}
+    dims, used = [], set()
     for mode, length in enumerate(cube.shape):
         fitting = [name for name, vector in vectors.items() if len(vector) == length]
         if modes and modes[mode] in vectors and modes[mode] not in fitting:
@@ -150,7 +151,7 @@ def _from_arrays(
         ):
             continue
         columns = array.reshape(count, -1).T
-        titles = vectors.get(f"{name}_names", ())
+        titles: Any = vectors.get(f"{name}_names", ())
         if len(titles) != len(columns):
             titles = (
                 [name] if len(columns) == 1 else [f"{name}{n + 1}" for n in range(len(columns))]

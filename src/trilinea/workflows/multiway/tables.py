@@ -15,6 +15,7 @@ from trilinea.errors import ReadError, TrilineaError
 from trilinea.limits import check_cells
 from trilinea.readers import parse_numbers, read_table
 from trilinea.readers.axes import common_axis
+from trilinea.readers.cells import is_number
 from trilinea.settings import listing
 from trilinea.workflows.mcr.tables import is_infinite, read_spectra
 
@@ -24,6 +25,8 @@ SAMPLES = re.compile(
 _VALUES = re.compile(r"(value|intensity|signal|absorbance|counts|score|rating)s?\b.*", re.I)
 # A grid this empty comes from labels that differ between samples, or from a column that is no mode.
 _SPARSEST = 0.2
+# A sample with this share of the usual rows is a misspelt name.
+_STRAY = 0.1
 _MOST_UNION = 1.5
 
 
@@ -78,6 +81,12 @@ def from_long_table(path: Path, variable: str | None, modes: Sequence[str] | Non
             "of labels with `modes`; if each sample has labels of its own, give each a matrix in a "
             "folder"
         )
+    counts_by_sample = np.bincount(codes[0])
+    if (stray := counts_by_sample < _STRAY * np.median(counts_by_sample)).any():
+        raise TrilineaError(
+            f"{sample} {listing(map(repr, labels[0][stray].tolist()))} has hardly any rows. Mend "
+            "its name, or remove them"
+        )
     cells = pd.Index(np.ravel_multi_index(codes, shape))
     if cells.has_duplicates:
         lines = table.index[cells == cells[cells.duplicated()][0]]
@@ -107,10 +116,15 @@ def _levels(column: pd.Series, as_text: bool) -> tuple[ndarray, ndarray]:
     if (column == "").any():
         raise TrilineaError(f"line {(column == '').idxmax()} has no {column.name}")
     codes, distinct = pd.factorize(column)[0], column.drop_duplicates()
-    labels = distinct.to_numpy(str) if as_text else typed(distinct)
-    if labels.dtype.kind != "f" or np.isnan(labels).any():
+    numeric = distinct.map(is_number)
+    if as_text or numeric.mean() <= 0.5:
         return codes, distinct.to_numpy(str)
-    labels, places = np.unique(labels, return_inverse=True)
+    if not np.isfinite(values := numbers(distinct)).all():
+        line = values.isna().idxmax()
+        raise TrilineaError(
+            f"{column[line]!r} in line {line} is no {column.name}, as the others are numbers"
+        )
+    labels, places = np.unique(values, return_inverse=True)
     return places[codes], labels
 
 
