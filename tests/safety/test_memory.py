@@ -51,6 +51,7 @@ def test_corrections_share_one_cube_and_leave_their_input_alone(raw):
 
 def test_a_fit_and_its_error_bars_copy_the_data_once(raw):
     study = trilinea.correct(raw, scatter=WIDTHS)
+    study["eem"].values[5, 30:33, 4] = np.nan  # a gap of its own
     model = trilinea.Parafac(2, n_starts=2, n_jobs=1)
     model.fit(study[["eem"]].isel(sample=slice(20)))  # compiling takes memory too
     assert copies(lambda: trilinea.bootstrap(study, model.fit(study), 20), study)[1] < 1.7

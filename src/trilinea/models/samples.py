@@ -148,7 +148,9 @@ class Samples:
     def observations(self) -> Observations:
         """The chosen samples as the engine takes them."""
         divisors = None if (self.divisors == 1).all() else self.divisors
-        observed = Observations(self.labelled.values, self.weights, divisors, self.chosen)
+        observed = Observations(
+            self.labelled.values, self.weights, divisors, self.chosen, private=True
+        )
         empty = observed.patterns.sum(axis=1)[observed.pattern_of] == 0
         if empty.any():
             raise TrilineaError(

@@ -5,7 +5,8 @@ figure comes from here, as every candidate is finished on the observations thems
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 from numpy import ndarray
@@ -34,8 +35,14 @@ class Compression:
         many_samples = samples >= 1.25 * (rank + _SPARE_DIRECTIONS)
         if len(observed.patterns) > 1 and not (many_samples and self._share_mask(observed, rank)):
             return
+        with self._one_mask():
+            if self._stray:
+                _fill(self._rows, self._stray, rank)
+                self._count_squares()
+            self._compress(observed, rank, many_samples)
 
-        if many_samples and len(basis := _principal_directions(self._rows, rank)) < samples:
+    def _compress(self, observed: Observations, rank: int, many_samples: bool) -> None:
+        if many_samples and len(basis := _principal_directions(self._rows, rank)) < len(self._rows):
             self.bases[0] = basis
         core = self._core(self.bases)
         # A basis commutes with a mask only in a mode along which the mask is constant.
@@ -56,15 +63,28 @@ class Compression:
             for mode, basis in self.bases.items()
             if len(basis) + len(factors[mode]) < self._shape[mode]
         }
-        if self._stray:
-            # Cells that equal the model pull it nowhere, just as gaps do.
-            _set_cells(
-                self._rows, self._stray, factors[0], khatri_rao([f.T for f in factors[1:]]).T
-            )
-            self.target = self.target._replace(
-                sum_of_squares=float(np.vdot(self._rows, self._rows))
-            )
-        return self.target._replace(data=pack(self._core(bases), bases))
+        with self._one_mask():
+            if self._stray:
+                # Cells that equal the model pull it nowhere, just as gaps do.
+                spectra = khatri_rao([f.T for f in factors[1:]]).T
+                _set_cells(self._rows, self._stray, factors[0], spectra)
+                self._count_squares()
+            return self.target._replace(data=pack(self._core(bases), bases))
+
+    @contextmanager
+    def _one_mask(self) -> Iterator[None]:
+        """Hide the cells that few samples have. Afterwards they are back, and stray gaps empty."""
+        if not self._stray:
+            yield
+            return
+        rare, self._rows[:, self._rare] = self._rows[:, self._rare], 0
+        try:
+            yield
+        finally:
+            self._rows[self._stray], self._rows[:, self._rare] = 0, rare
+
+    def _count_squares(self) -> None:
+        self.target = self.target._replace(sum_of_squares=float(np.vdot(self._rows, self._rows)))
 
     def _core(self, bases: Mapping[int, ndarray]) -> ndarray:
         rows = combine_rows(bases[0], self._rows) if 0 in bases else self._rows
@@ -84,12 +104,12 @@ class Compression:
             return False
         if common.sum() < 0.9 * (share > 0).sum():  # the search would miss too much of the data
             return False
-        filled = self._rows = lanes.pad(observed.values)
-        filled[:, np.flatnonzero(~common)] = 0
+        self._rows = observed.rows if observed.private else lanes.pad(observed.values)
+        self._rare = np.flatnonzero(~common & (share > 0))
         self._stray = np.divmod(np.flatnonzero(stray[observed.pattern_of]), len(common))
-        _fill(filled, self._stray, rank)
-        weights = pack(common.reshape(1, *observed.shape[1:]), {0: np.ones((1, len(filled)))})
-        self.target = Target(self.target.data, weights, float(np.vdot(filled, filled)))
+        ones = np.ones((1, observed.shape[0]))
+        weights = pack(common.reshape(1, *observed.shape[1:]), {0: ones})
+        self.target = self.target._replace(weights=weights)
         return True
 
 

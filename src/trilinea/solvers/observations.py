@@ -22,6 +22,7 @@ class Observations:
     Attributes
     ----------
     values : weights times data, over `scale`, with a row per sample and zero in the gaps.
+    private : whether only one thread uses them, so that a fit may change `rows` and put them back.
     rows : `values` with its padding.
     scale : the norm of the data, which makes the engine indifferent to their unit.
     patterns, pattern_of : the distinct rows of weights, and which one each sample has.
@@ -33,9 +34,12 @@ class Observations:
         weights: ndarray | None = None,
         divisors: ndarray | None = None,
         chosen: ndarray | None = None,
+        *,
+        private: bool = False,
     ) -> None:
         chosen = np.arange(len(array)) if chosen is None else chosen
         self.shape = (len(chosen), *array.shape[1:])
+        self.private = private
         self.weighted = weights is not None
         cells = math.prod(array.shape[1:])
         self.rows = lanes.zeros(len(chosen), cells)
