@@ -47,6 +47,7 @@ _PACKAGES = (
     "interpretation",
     "plots",
     "simulate",
+    "studies",
     "validation",
 )
 __all__ = list(_HOMES)

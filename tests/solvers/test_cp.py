@@ -153,6 +153,7 @@ def test_processors_without_wide_vectors_give_the_same_answer(planted, tmp_path)
         "print(WIDTH, trilinea.Parafac(3, n_starts=6).fit(numpy.load(sys.argv[1])).sse_)"
     )
     generic = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    del generic["TRILINEA_LANES"]
     width, sse = subprocess.check_output(
         [sys.executable, "-c", script, tmp_path / "array.npy"], env=generic
     ).split()

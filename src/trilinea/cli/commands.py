@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -188,6 +189,8 @@ def _tell(results: Any) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> Any:
     """Run a command. The exit code is 1 for bad input, and 130 after Ctrl-C."""
+    # Imports and figures make millions of objects that last. Sifting them often is slow.
+    gc.set_threshold(100_000)
     try:
         app(arguments)
     except (TrilineaError, OSError) as error:

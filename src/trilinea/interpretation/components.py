@@ -92,7 +92,9 @@ def _distance(
 
     # A maximum at the edge may lie anywhere below it; a second band may be only a shoulder.
     bands = [(low, max(high, shortest)) for low, high in known.excitation]
-    found = max(min(outside(value, band) for band in bands) for value in excitation)
+    # A lesser rise towards the edge is no evidence against a position, as nearly all have one.
+    telling = [excitation[0], *(value for value in excitation[1:] if value > shortest)]
+    found = max(min(outside(value, band) for band in bands) for value in telling)
     absent = sum(
         min(outside(value, band) for value in excitation) > _MAX_DISTANCE for band in bands
     )

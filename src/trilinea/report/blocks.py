@@ -22,6 +22,7 @@ _PAGE_DPI = 200
 _PRINT_STYLE: Any = {
     "font.size": 7.5,
     "axes.titlesize": 8.5,
+    "axes.titley": 1.0,  # finding the height by itself takes a tenth of all drawing
     "axes.linewidth": 0.6,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,

@@ -13,7 +13,7 @@ from trilinea.solvers.compression import Compression
 from trilinea.solvers.constraints import Constraint
 from trilinea.solvers.iteration import COMPONENT_DIED, CONVERGED, Alternation, Outcome
 from trilinea.solvers.observations import Observations
-from trilinea.solvers.starts import random_start
+from trilinea.solvers.starts import random_start, random_starts
 
 # Starts whose SSEs agree this closely, in proportion, have found the same solution.
 SAME_SOLUTION = 1e-5
@@ -22,6 +22,9 @@ _RESEEDS = 5
 # Surplus components fit noise, and differently from every start; finishing them all gains nothing.
 _MAX_FINISHED = 6
 _REFINEMENTS = 8
+_WORK_OF_A_STAND_IN = 30_000_000  # in cells x components x sweeps
+_FEWEST_SWEEPS = 10
+_CELLS_IN_A_BATCH = 200_000
 
 
 @dataclass(frozen=True)
@@ -64,12 +67,21 @@ class Engine:
 
         def search(indices: ndarray) -> list[Outcome]:
             alternation = Alternation(stand_in, self.constraints, self._fixed_flags())
-            return [
-                self._search(alternation, generators[i], None if i else first_start)
-                for i in indices
-            ]
+            own, given = [generators[i] for i in indices], []
+            if first_start and indices[0] == 0:
+                start = self._rows(first_start)
+                given = [alternation.run(start, self.max_sweeps, self.tol, stop_at_death=True)]
+            if fresh := own[len(given) :]:
+                starts = self._rows(random_starts(alternation.lengths, self.rank, fresh))
+                given += alternation.run_all(
+                    starts, self.max_sweeps, self.tol, _OPENING_SWEEPS, True
+                )
+            return [self._revived(alternation, *pair) for pair in zip(given, own, strict=True)]
 
-        batches = min(n_starts, 4 * joblib.effective_n_jobs(n_jobs))
+        # Several batches a worker even out their loads; each batch's starts are in memory at once.
+        workers = joblib.effective_n_jobs(n_jobs)
+        cells = n_starts * self.rank * sum(observed.shape)
+        batches = min(n_starts, max(1 if workers == 1 else 5 * workers, cells // _CELLS_IN_A_BATCH))
         found = parallel.each(search, np.array_split(np.arange(n_starts), batches), n_jobs)
         outcomes = sorted((outcome for batch in found for outcome in batch), key=lambda o: o.sse)
 
@@ -95,21 +107,22 @@ class Engine:
             sum(count for outcome, count in finished if _same(outcome, best)),
         )
 
-    def _search(
-        self, alternation: Alternation, rng: np.random.Generator, given: Sequence[ndarray] | None
+    def _revived(
+        self, alternation: Alternation, outcome: Outcome, rng: np.random.Generator
     ) -> Outcome:
-        start = self._rows(given or random_start(alternation.lengths, self.rank, rng))
-        opening = 0 if given else _OPENING_SWEEPS
-        for reseeds in range(_RESEEDS + 1):
-            outcome = alternation.run(
-                start, self.max_sweeps, self.tol, opening=opening, stop_at_death=reseeds < _RESEEDS
-            )
+        """Carry on from where a component died, with that one drawn afresh."""
+        for reseeds in range(1, _RESEEDS + 1):
             if outcome.status != COMPONENT_DIED:
                 break
             alive = np.all([factor.any(axis=1) for factor in outcome.factors], axis=0)[:, None]
             fresh = self._rows(random_start(alternation.lengths, self.rank, rng))
-            start = [np.where(alive, *pair) for pair in zip(outcome.factors, fresh, strict=True)]
-            opening = _OPENING_SWEEPS
+            outcome = alternation.run(
+                [np.where(alive, *pair) for pair in zip(outcome.factors, fresh, strict=True)],
+                self.max_sweeps,
+                self.tol,
+                opening=_OPENING_SWEEPS,
+                stop_at_death=reseeds < _RESEEDS,
+            )
         return outcome
 
     def _finish(
@@ -125,6 +138,13 @@ class Engine:
         flags = self._fixed_flags()
         exact = Alternation(observed.target, self.constraints, flags)
         sweeps = outcome.sweeps
+        # On small data, many exact sweeps cost less than building one stand-in.
+        affordable = _WORK_OF_A_STAND_IN // (observed.values.size * self.rank)
+        if affordable >= _FEWEST_SWEEPS and sweeps + affordable <= self.max_sweeps:
+            outcome = exact.run(outcome.factors, affordable, self.tol)
+            sweeps += outcome.sweeps
+            if outcome.status == CONVERGED:
+                return outcome._replace(sweeps=sweeps)
         for _ in range(_REFINEMENTS):
             step = exact.run(outcome.factors, int(max(compression.bases) > 0))
             nearby = Alternation(compression.around(step.factors), self.constraints, flags)
@@ -133,7 +153,7 @@ class Engine:
             sweeps += outcome.sweeps
             if _same(before, outcome):
                 break
-        budget = max(self.max_sweeps - sweeps, min(self.max_sweeps, 10))
+        budget = max(self.max_sweeps - sweeps, min(self.max_sweeps, _FEWEST_SWEEPS))
         outcome = exact.run(outcome.factors, budget, self.tol)
         return outcome._replace(sweeps=sweeps + outcome.sweeps)
 
@@ -144,10 +164,10 @@ class Engine:
         return np.arange(self.rank) < np.array(counts)[:, None]
 
     def _rows(self, factors: Sequence[ndarray]) -> list[ndarray]:
-        """A start in the engine's layout, with the fixed loadings in place."""
-        rows = [factor.T.copy() for factor in factors]
+        """Starts in the engine's layout, with the fixed loadings in place."""
+        rows = [factor.mT.copy() for factor in factors]
         for mode, loadings in self.fixed.items():
-            rows[mode][: loadings.shape[1]] = unit_columns(loadings).T
+            rows[mode][..., : loadings.shape[1], :] = unit_columns(loadings).T
         return rows
 
     def _tidy(self, rows: Sequence[ndarray], scale: float) -> list[ndarray]:

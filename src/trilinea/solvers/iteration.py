@@ -1,7 +1,7 @@
 """One start of PARAFAC: alternating least squares with momentum, as one compiled loop."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -40,7 +40,7 @@ class Alternation:
         self.lengths = target.data.lengths.tolist()
         rank, longest = fixed.shape[1], max(self.lengths)
         pairs = rank * (rank + 1) // 2
-        self.factors, self.plain, self.earlier = lanes.zeros(3, len(modes), rank, longest)
+        self.plain, self.earlier = lanes.zeros(2, len(modes), rank, longest)
         # With the lead mode last, all the others share one pass over the data.
         order = sorted(range(len(modes)), key=lambda mode: (mode > 0, mode == target.data.order[0]))
         self.arguments = (
@@ -66,16 +66,41 @@ class Alternation:
         stop_at_death: bool = False,
     ) -> Outcome:
         """Sweep from `factors`. With no sweeps, only the first mode is solved."""
-        for mode, factor in enumerate(factors):
-            self.factors[mode, :, : self.lengths[mode]] = factor
-        memory = (self.factors, self.plain, self.earlier)
+        starts = [factor[None] for factor in factors]
+        return self.run_all(starts, max_sweeps, tol, opening, stop_at_death)[0]
+
+    def run_all(
+        self,
+        starts: Sequence[ndarray],
+        max_sweeps: int,
+        tol: float,
+        opening: int,
+        stop_at_death: bool,
+    ) -> list[Outcome]:
+        """`run` from several starts, which are each mode's first axis, with no Python between."""
+        factors, endings = (
+            lanes.zeros(len(starts[0]), *self.plain.shape),
+            np.empty((len(starts[0]), 3)),
+        )
+        modes = [factors[:, mode, :, :length] for mode, length in enumerate(self.lengths)]
+        for place, start in zip(modes, starts, strict=True):
+            place[...] = start
         settings = (opening, int(max_sweeps), float(tol), stop_at_death)
-        sse, sweeps, status = _iterate(*self.arguments, *memory, *settings)
-        found = [self.factors[mode, :, :length].copy() for mode, length in enumerate(self.lengths)]
-        return Outcome(found, max(sse, 0.0), sweeps, status)
+        _iterate_all(self.arguments, factors, (self.plain, self.earlier, *settings), endings)
+        modes = [mode.copy() for mode in modes]
+        return [
+            Outcome(list(found), max(sse, 0.0), int(sweeps), int(status))
+            for (sse, sweeps, status), *found in zip(endings.tolist(), *modes, strict=True)
+        ]
 
 
 @lanes.kernel
+def _iterate_all(problem: Any, starts: ndarray, rest: Any, endings: ndarray) -> None:
+    for n in range(len(starts)):
+        endings[n, 0], endings[n, 1], endings[n, 2] = _iterate(*problem, starts[n], *rest)
+
+
+@lanes.inner_kernel
 def _iterate(
     data: Tensor,
     data_scratch: Scratch,

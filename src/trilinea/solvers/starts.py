@@ -6,14 +6,24 @@ import numpy as np
 from numpy import ndarray
 
 from trilinea.errors import TrilineaError
-from trilinea.solvers.algebra import leading_directions, mode_product, unfold, unit_columns
+from trilinea.solvers.algebra import leading_directions, mode_product, unfold
+
+
+def random_starts(
+    shape: Sequence[int], rank: int, generators: Sequence[np.random.Generator]
+) -> list[ndarray]:
+    """Uniform numbers, scaled to a model of about unit norm: by mode, start x point x component."""
+    draws = np.array([rng.random((sum(shape), rank)) for rng in generators])
+    factors = np.split(draws, np.cumsum(shape[:-1]), axis=1)
+    for factor in factors:
+        factor /= np.sqrt(np.einsum("spc,spc->sc", factor, factor))[:, None]
+    factors[0] /= rank
+    return factors
 
 
 def random_start(shape: Sequence[int], rank: int, rng: np.random.Generator) -> list[ndarray]:
-    """Uniform numbers, scaled to a model of about unit norm."""
-    factors = [unit_columns(rng.random((length, rank))) for length in shape]
-    factors[0] /= rank
-    return factors
+    """One of `random_starts`."""
+    return [factor[0] for factor in random_starts(shape, rank, [rng])]
 
 
 def svd_start(array: ndarray, rank: int) -> list[ndarray]:
