@@ -75,8 +75,3 @@ def measure():
     yield Row("DTW with learnt weights, 71 dryer batches", learnt, quality=quality)
     with tempfile.TemporaryDirectory() as folder:
         yield from reading_rows(Path(folder))
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row, flush=True)

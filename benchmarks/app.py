@@ -8,9 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from harness import DATA, ROOT, Row, Timing, array, theirs
+from harness import DATA, ROOT, Row, Timing, yardstick
 from playwright.sync_api import sync_playwright
-from tensorly.decomposition import non_negative_parafac_hals
 
 from trilinea.workflows.recipe_edits import edited
 
@@ -68,15 +67,6 @@ def refit(page):
     return seconds
 
 
-def yardstick():
-    cube = array("portsurvey")["x_filled"]
-    options, seeds = {"init": "random", "tol": 1e-10, "n_iter_max": 3000}, range(3)
-    starts = theirs(
-        lambda: [non_negative_parafac_hals(cube, 6, random_state=s, **options) for s in seeds]
-    )
-    return Timing(starts.seconds / len(seeds))
-
-
 def measure():
     with portsurvey() as page:
         timing, spread = paging(page)
@@ -100,7 +90,3 @@ def measure():
         yardstick(),
         f"slowest of 3: {max(seconds):.2f} s",
     )
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")

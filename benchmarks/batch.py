@@ -62,8 +62,3 @@ def measure():
         timing = command("demo", "batch", "--out", folder)
         alarms = pd.read_csv(f"{folder}/batches.csv").query("alarm")["batch"]
     yield Row("`trilinea demo batch`", timing, quality=f"alarms for {', '.join(alarms)}")
-
-
-if __name__ == "__main__":
-    for row in measure():
-        print(row, flush=True)

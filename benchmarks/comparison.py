@@ -1,15 +1,12 @@
-"""Time comparing, searching and sensor design on small and large inputs.
+"""Comparing models, searching a library, and sensor design."""
 
-Run: python benchmarks/comparison.py
-"""
-
-import argparse
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import Row, ours, theirs
 from scipy import stats
 
 import trilinea
@@ -18,13 +15,6 @@ from trilinea.comparison import search
 from trilinea.exchange import ImportedModel, write_openfluor
 from trilinea.simulate import simulate_sources
 from trilinea.simulate.fluorophores import FLUOROPHORES, spectra
-
-
-def timed(task, function, *arguments):
-    start = time.perf_counter()
-    result = function(*arguments)
-    print(f"{task:<58}{time.perf_counter() - start:8.3f} s")
-    return result
 
 
 def invented_model(rng):
@@ -41,43 +31,23 @@ def maps_by_scipy(eems, fmax):
     return [stats.linregress(cell, column) for column in fmax.T for cell in usable.T]
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--files", type=int, default=1000, help="OpenFluor files to search")
-    parser.add_argument("--samples", type=int, nargs="+", default=[76, 760, 3800])
-    parser.add_argument("--readings", type=int, default=200_000, help="rows of sensor readings")
-    options, rng = parser.parse_args(), np.random.default_rng(0)
-
+def measure():
+    rng = np.random.default_rng(0)
+    query, other = invented_model(rng), invented_model(rng)
+    yield Row("`compare`, two models", ours(lambda: trilinea.compare(query, other).table))
     with tempfile.TemporaryDirectory() as scratch:
-        folder, query = Path(scratch), invented_model(rng)
-        trilinea.compare(query, query)  # imports
-        timed("compare two models", lambda: trilinea.compare(query, invented_model(rng)).table)
-        for number in range(options.files):
-            write_openfluor(invented_model(rng), folder / f"{number}.txt")
-        found = timed(f"search {options.files} files", search, query, folder)
-        print(f"    {len(found.table)} matches")
+        for number in range(1000):
+            write_openfluor(invented_model(rng), Path(scratch, f"{number}.txt"))
+        yield Row("Search 1,000 OpenFluor files", ours(partial(search, query, scratch), 1))
 
-        for count in options.samples:
-            study = trilinea.correct(
-                simulate_sources((count, 1, 1)).study.isel(sample=slice(count))
-            )
-            model = trilinea.Parafac(3, n_starts=2, n_jobs=1).fit(study)
-            timed(f"maps, {count} samples", sensors.intensity_maps, study, model)
-            if count == min(options.samples):
-                timed(
-                    "    by scipy.stats.linregress",
-                    maps_by_scipy,
-                    study["eem"].values,
-                    model.fmax_.values,
-                )
-            design = timed(f"design, {count} samples", sensors.design_sensor, study, model)
-
-        names = design.sensor.names
-        readings = pd.DataFrame(rng.random((options.readings, len(names))), columns=names)
-        readings.to_csv(folder / "readings.csv", float_format="%.5f")
-        timed(f"apply to {len(readings)} readings in memory", design.sensor.apply, readings)
-        timed("    from CSV", design.sensor.apply, folder / "readings.csv")
-
-
-if __name__ == "__main__":
-    main()
+    for count in (76, 760):
+        study = trilinea.correct(simulate_sources((count, 1, 1)).study.isel(sample=slice(count)))
+        model = trilinea.Parafac(3, n_starts=2, n_jobs=1).fit(study)
+        own = ours(partial(sensors.intensity_maps, study, model))
+        loop = theirs(partial(maps_by_scipy, study["eem"].values, model.fmax_.values))
+        yield Row(f"Intensity maps, {count} samples", own, "A loop of `linregress`", loop)
+        design = ours(partial(sensors.design_sensor, study, model), 1)
+        yield Row(f"Design a sensor, {count} samples", design)
+    sensor = design.result.sensor
+    readings = pd.DataFrame(rng.random((200_000, len(sensor.names))), columns=sensor.names)
+    yield Row("Apply it to 200,000 readings", ours(partial(sensor.apply, readings)))

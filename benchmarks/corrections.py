@@ -1,15 +1,11 @@
-"""Time `correct`, `indices` and `quality`, and the same work in eempy if that is installed.
+"""`correct`, `indices` and `quality`. The peer is eempy, if `pip install eem-python` was run."""
 
-Run: python benchmarks/corrections.py --samples 30 2000
-For the comparison: pip install eem-python
-"""
-
-import argparse
-import time
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
 import xarray as xr
+from harness import Row, ours, theirs
 
 from trilinea.eem import correct, indices, quality
 
@@ -72,39 +68,12 @@ def correct_with_eempy(study):
     return data
 
 
-def seconds(work, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
-def report(count, repeats):
-    study = simulate(count)
-    corrected = correct(study)
-    tasks = {
-        "correct, scatter widths from the data": lambda: correct(study),
-        "correct, scatter widths given": lambda: correct(study, scatter=FIXED_WIDTHS),
-        "indices": lambda: indices(corrected),
-        "quality": lambda: quality(corrected),
-    }
-    if find_spec("eempy"):
-        tasks["eempy, scatter widths given"] = lambda: correct_with_eempy(study)
-    print(f"{count} EEMs of {len(EMISSION)} x {len(EXCITATION)}")
-    for name, work in tasks.items():
-        print(f"  {name:40}{seconds(work, repeats):8.3f} s")
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--samples", type=int, nargs="+", default=[30, 2000])
-    parser.add_argument("--repeats", type=int, default=3, help="the best of these is reported")
-    options = parser.parse_args()
-    for count in options.samples:
-        report(count, options.repeats)
-
-
-if __name__ == "__main__":
-    main()
+def measure():
+    for count, repeats in [(30, 3), (1000, 1)]:
+        study, size = simulate(count), f"{count:,} EEMs of 125 × 121"
+        given = ours(partial(correct, study, scatter=FIXED_WIDTHS), repeats)
+        peer = theirs(partial(correct_with_eempy, study), 3) if find_spec("eempy") else None
+        yield Row(f"`correct`, {size}, scatter widths given", given, "eempy", peer)
+        yield Row("The same, widths from the data", ours(partial(correct, study), repeats))
+        yield Row("`indices` of those", ours(partial(indices, given.result), repeats))
+        yield Row("`quality` of those", ours(partial(quality, given.result), repeats))

@@ -60,7 +60,3 @@ def measure():
     peer = theirs(partial(tensorly_fit, amino, 3))
     quality = f"{fit.result.explained_:.4f} and {peer.result:.4f} %"
     yield Row("Restricted Tucker, diagonal core, amino", fit, "TensorLy PARAFAC", peer, quality)
-
-
-if __name__ == "__main__":
-    print(*measure(), sep="\n")

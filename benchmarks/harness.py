@@ -6,6 +6,7 @@ import sys
 import time
 import tracemalloc
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -37,7 +38,7 @@ class Row:
     def __str__(self):
         against = ratio = memory = ""
         if self.theirs:
-            against = f"{self.peer}: {self.theirs.seconds:.3g} s"
+            against = f"{self.peer}: {self.theirs.seconds:.3g}"
             ratio = f"{self.theirs.seconds / self.ours.seconds:,.1f}"
         if self.ours.megabytes is not None:
             memory = f"{self.ours.megabytes:,.0f}"
@@ -70,6 +71,23 @@ def theirs(function, repeats=1, threads=1):
             result = function()
             seconds.append(clock() - start)
     return Timing(float(np.median(seconds)), result)
+
+
+def tensorly_starts(cube, rank, fit=None, **options):
+    """TensorLy's mean time over three seeds. The result is the lowest SSE's share of the data."""
+    from tensorly import cp_to_tensor, decomposition
+
+    fit, filled = fit or decomposition.non_negative_parafac_hals, np.nan_to_num(cube)
+    options |= {"init": "random", "tol": 1e-10, "n_iter_max": 3000}
+    timing = theirs(lambda: [fit(filled, rank, random_state=s, **options) for s in range(3)])
+    lowest = min(np.nansum((cube - cp_to_tensor(found)) ** 2) for found in timing.result)
+    return Timing(timing.seconds / 3, lowest / np.sum(filled**2))
+
+
+@cache
+def yardstick():
+    """One TensorLy start at rank 6 on the gap-filled PortSurvey cube."""
+    return tensorly_starts(array("portsurvey")["x_filled"], 6)
 
 
 def process(*arguments):

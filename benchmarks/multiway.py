@@ -65,8 +65,3 @@ def measure():
     yield parafac2_row("all of the LC-MS runs", lcms, 5, False)
     with tempfile.TemporaryDirectory() as folder:
         yield Row("`trilinea demo multiway`", command("demo", "multiway", "--out", folder))
-
-
-if __name__ == "__main__":
-    for line in measure():
-        print(line, flush=True)

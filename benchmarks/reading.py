@@ -1,16 +1,12 @@
-"""Time `read` on the Columbia study against a loop of pandas.read_csv that is told the layout.
+"""`read` against pandas.read_csv that is told the layout, and `load_study`."""
 
-Run: python benchmarks/reading.py path/to/studies/columbia
-"""
-
-import argparse
-import time
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from harness import DATA, Row, ours, theirs
 
-from trilinea.readers import read
+from trilinea import load_study, read
 
 EXPORTS = ("Waterfall Plot Sample", "Waterfall Plot Blank", "Abs Spectra Graphs")
 
@@ -21,36 +17,12 @@ def read_with_pandas(path):
     return pd.read_csv(path, sep="\t", index_col=0)
 
 
-def seconds(reader, files):
-    start = time.perf_counter()
-    for path in files:
-        reader(path)
-    return time.perf_counter() - start
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path, help="the folder of the Columbia study")
-    parser.add_argument("--repeats", type=int, default=7, help="the best of these is reported")
-    options = parser.parse_args()
-    files = sorted(path for export in EXPORTS for path in options.folder.glob(f"* - {export}.dat"))
-    if not files:
-        parser.error(f"no Aqualog exports in {options.folder}")
-
-    # The files run down in excitation, which is the last axis of an EEM and of a spectrum.
-    for path in files:
-        np.testing.assert_allclose(read(path), read_with_pandas(path).to_numpy()[..., ::-1])
-
-    # Taking turns spreads any other load on the machine over both.
-    rounds = [
-        (seconds(read, files), seconds(read_with_pandas, files)) for _ in range(options.repeats)
-    ]
-    ours, theirs = np.min(rounds, axis=0)
-    print(f"{len(files)} files, {sum(path.stat().st_size for path in files) / 1e6:.1f} MB")
-    print(f"trilinea.read    {ours:.3f} s")
-    print(f"pandas.read_csv  {theirs:.3f} s")
-    print(f"ratio            {ours / theirs:.2f}")
-
-
-if __name__ == "__main__":
-    main()
+def measure():
+    folder = DATA / "studies" / "columbia"
+    files = sorted(path for export in EXPORTS for path in folder.glob(f"* - {export}.dat"))
+    own = ours(lambda: list(map(read, files)), 7)
+    other = theirs(lambda: list(map(read_with_pandas, files)), 7)
+    for array, table in zip(own.result, other.result, strict=True):
+        np.testing.assert_allclose(array, table.to_numpy()[..., ::-1])  # the files run downwards
+    yield Row(f"`read`, {len(files)} Aqualog files", own, "pandas", other, "The same values")
+    yield Row("`load_study` of them", ours(partial(load_study, folder)))
