@@ -13,7 +13,7 @@ from trilinea import NPLS, Parafac2, Tucker
 
 
 def squares(x, fitted):
-    return np.sum((x - np.reshape(fitted, x.shape)) ** 2)
+    return np.nansum((x - np.reshape(fitted, x.shape)) ** 2)
 
 
 def row(task, x, mine, peer, other, first, second):
@@ -27,7 +27,8 @@ def repeats(x):
 
 def tucker_row(name, x, ranks):
     mine = ours(lambda: Tucker(ranks).fit(x), repeats(x))
-    other = theirs(lambda: tucker(x, ranks), repeats(x))
+    zeroed, mask = np.nan_to_num(x), 1.0 * (x == x) if np.isnan(x).any() else None
+    other = theirs(lambda: tucker(zeroed, ranks, mask=mask), repeats(x))
     left = squares(x, tensorly.tucker_to_tensor(other.result))
     return row(f"Tucker {ranks} of {name}", x, mine, "TensorLy", other, mine.result.sse_, left)
 
@@ -56,6 +57,7 @@ def measure():
     yield tucker_row("TV ratings", array("tv_ratings")["x"], (2, 3, 4))
     yield tucker_row("amino acids", array("amino")["x"], (3, 3, 3))
     yield tucker_row("sugar", sugar["x"], (4, 4, 4))
+    yield tucker_row("PortSurvey, with gaps", array("portsurvey")["x"], (6, 6, 6))
     yield pls_row("bread", bread["x"], bread["y"], 4)
     yield pls_row("sugar, colour", sugar["x"], sugar["y"][:, 0], 10)
     yield pls_row("sugar, colour and ash", sugar["x"], sugar["y"], 10)

@@ -102,6 +102,28 @@ def test_gaps_are_filled_with_the_truth(model):
     )
 
 
+@pytest.mark.parametrize(("shape", "share"), [((20, 9, 8), 0), ((12, 7, 6, 3), 0.1)])
+def test_cells_that_all_samples_lack_are_skipped_exactly(shape, share):
+    ranks = (2, 3, 3, 2)[: len(shape)]
+    x = with_gaps(tucker_array(shape, ranks, noise=0.1), share)
+    x[:, np.eye(*shape[1:3], dtype=bool)] = np.nan
+    model = Tucker(ranks, tol=1e-12).fit(x)
+    # A least-squares model is also the best one of the data that it completes.
+    completed = np.where(np.isnan(x), model.inverse_transform(model.scores_), x)
+    assert model.sse_ == pytest.approx(Tucker(ranks).fit(completed).sse_, 1e-6)
+    np.testing.assert_allclose(model.transform(x), model.scores_, atol=1e-5)
+    for factor in model.factors_:
+        np.testing.assert_allclose(factor.T @ factor, np.eye(factor.shape[1]), atol=1e-9)
+
+
+def test_a_model_that_lives_in_the_gaps_warns():
+    peak = np.exp(-np.arange(6.0))
+    x = np.einsum("i,j,k->ijk", np.arange(1.0, 5), peak, peak)
+    x[:, :2, :2] = np.nan
+    with pytest.warns(TrilineaWarning, match="far larger in the missing cells"):
+        Tucker(1).fit(x)
+
+
 def test_the_sse_over_observed_cells_never_rises():
     x = with_gaps(tucker_array((10, 9, 8), (3, 3, 3), noise=0.3))
     with pytest.warns(TrilineaWarning, match="not converged"):

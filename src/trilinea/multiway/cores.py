@@ -17,6 +17,7 @@ from trilinea.multiway.linear import (
     descend,
     nearest_orthogonal,
     principal_axes,
+    regress,
     roughly_filled,
     solve,
     upward,
@@ -116,6 +117,8 @@ def fit_orthogonal(
         )
     array = values if gaps is None else roughly_filled(values, gaps)
     factors = list(start or truncated_start(array, ranks))
+    if gaps is not None and None not in ranks and gaps.all(axis=0).any():
+        return _fit_masked(array, gaps, factors, tol, max_iter)
     cells, flat = np.flatnonzero([] if gaps is None else gaps), array.reshape(-1)
     observed = np.vdot(array, array) - flat[cells] @ flat[cells]
 
@@ -131,6 +134,49 @@ def fit_orthogonal(
     ending = descend(step, [flat[cells]], tol, max_iter)
     step(ending.state)
     return Fit(contract(array, factors), factors, *ending[1:])
+
+
+def _fit_masked(array: ndarray, gaps: ndarray, start: Factors, tol: float, max_iter: int) -> Fit:
+    """Skip the cells that all samples lack, such as scatter: filling them takes many iterations.
+
+    The other modes are solved exactly, on the few combinations of samples that the scores span.
+    """
+    known = ~gaps.all(axis=0).ravel()
+    rows, own = (part.reshape(len(array), -1).compress(known, axis=1) for part in (array, gaps))
+    observed, ranks = np.sum(rows**2, where=~own), [factor.shape[1] for factor in start]
+    cells, flat = np.flatnonzero(own), rows.reshape(-1)
+
+    def for_spectra(state: State) -> tuple[ndarray, ndarray, ndarray]:
+        """The best scores and core, and the data along those scores."""
+        flat[cells], basis = state[0], reduce(np.kron, state[1:])[known]
+        gram, crossed = basis.T @ basis, rows @ basis
+        solved = solve(gram, crossed, False)
+        values, vectors = np.linalg.eigh(gram)
+        scores = principal_axes(solved @ (vectors * np.sqrt(values.clip(0))), ranks[0])
+        few = np.full((ranks[0], len(known)), np.nan)
+        few[:, known] = scores.T @ rows
+        return scores, (scores.T @ solved).reshape(ranks), few.reshape(-1, *array.shape[1:])
+
+    def step(state: State) -> tuple[State, float]:
+        scores, core, few = for_spectra(state)
+        factors: Factors = [None, *state[1:]]
+        for mode in range(1, array.ndim):
+            factors[mode] = None
+            factors[mode] = regress(unfold(few, mode), unfold(expand(core, factors), mode))
+        basis, target = (
+            part.reshape(ranks[0], -1)[:, known] for part in (expand(core, factors), few)
+        )
+        better = (scores @ basis).reshape(-1)[cells] if cells.size else state[0]
+        filled = state[0] @ state[0] - (state[0] - better) @ (state[0] - better)
+        left = observed + filled - np.vdot(basis, 2 * target - basis)
+        return [better, *factors[1:]], left / observed
+
+    ending = descend(step, [flat[cells], *start[1:]], tol, max_iter)
+    scores, core, _ = for_spectra(ending.state)
+    bases, mixings = zip(*map(np.linalg.qr, [scores, *ending.state[1:]]), strict=True)
+    core = expand(core, list(mixings))
+    turns = [principal_axes(unfold(core, mode), rank) for mode, rank in enumerate(ranks)]
+    return Fit(contract(core, turns), list(map(np.matmul, bases, turns)), *ending[1:])
 
 
 def fit_nonnegative(

@@ -99,9 +99,9 @@ class Parafac2(base.ScoreModel):
             raise TrilineaError("PARAFAC2 needs two or more samples")
 
         slabs = Slabs.of(array, inputs.is_nonnegative(self.constraints))
-        small = slabs.compressed()
+        small, limits = slabs.compressed(), inputs.stopping(self)
         starts = map(small.begin, self._starts(small, rank))
-        ending = best_descent(small.stepper(rank), list(starts), *inputs.stopping(self))
+        ending = best_descent(small.stepper(rank), list(starts), *limits)
         sized, shape, factors, ending = self._finished(slabs, ending)
 
         signs = [upward(factor) for factor in factors]

@@ -1,6 +1,7 @@
 """The Tucker estimator."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any, Self
 
@@ -10,13 +11,15 @@ from numpy import ndarray
 from sklearn.utils.validation import check_is_fitted
 
 from trilinea import parallel
-from trilinea.errors import TrilineaError
+from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.limits import check_count
 from trilinea.multiway import cores, inputs
 from trilinea.multiway.base import Decomposition, record_ending
 from trilinea.solvers.algebra import unit_columns
 
 _NONNEGATIVE_STARTS = 5
+# Against the sum of squares that the data would have if their gaps were like the rest.
+_RUNAWAY = 10
 # The non-negative core is solved exactly, at a cost that is cubic in its size.
 _LARGEST_NONNEGATIVE_CORE = 400
 
@@ -104,6 +107,14 @@ class Tucker(Decomposition):
         self.n_parameters_ = parameter_count(values.shape, ranks)
         self._record_fit(values)
         record_ending(self, best.iterations, best.converged)
+        if gaps is not None:
+            usual_size = np.nansum(values**2) / np.mean(~gaps)
+            if self._sum_of_squares() > _RUNAWAY * usual_size:
+                text = (
+                    "The model is far larger in the missing cells than in the data, so its core "
+                    "and loadings mean little. Use lower ranks."
+                )
+                warnings.warn(text, TrilineaWarning, stacklevel=2)
         return self
 
     @property
@@ -124,15 +135,18 @@ class Tucker(Decomposition):
         )
         table = pd.DataFrame({"value": self.core_.ravel()[order]}, index)
         # With gaps, the model's own sum of squares also counts the cells that it fills in.
-        whole = np.sum(cores.expand(self.core_, self._reduced(np.linalg.qr, "r")) ** 2)
-        table["explained"] = self.explained_ * table["value"] ** 2 / (whole or 1)
+        table["explained"] = self.explained_ * table["value"] ** 2 / (self._sum_of_squares() or 1)
         return (
             table if self._nonnegative() else table.assign(cumulative=table["explained"].cumsum())
         )
 
-    def _reduced(self, change: Any = lambda factor: factor, *arguments: Any) -> cores.Factors:
+    def _sum_of_squares(self) -> float:
+        roots = [f if f is None else np.linalg.qr(f, "r") for f in self._reduced()]
+        return float(np.sum(cores.expand(self.core_, roots) ** 2))
+
+    def _reduced(self) -> cores.Factors:
         pairs = zip(self.factors_, self.ranks_, strict=True)
-        return [change(factor, *arguments) if rank else None for factor, rank in pairs]
+        return [factor if rank else None for factor, rank in pairs]
 
     def _nonnegative(self) -> bool:
         return inputs.is_nonnegative(self.constraints)
