@@ -1,0 +1,138 @@
+"""A small model of each type that can be saved, and what it is asked once it is loaded again.
+
+Running this file adds those that `format_1` lacks, with their answers. It replaces nothing.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import trilinea
+from trilinea import multiway, predict
+from trilinea.batch import GreyModel
+from trilinea.simulate import simulate_batches, simulate_spiked
+
+FOLDER = Path(__file__).parent / "format_1"
+
+
+def simulated_inputs():
+    """Stored beside the models, so that the simulators are free to change."""
+    waters = predict.front.ready_study(simulate_spiked(3, 3))
+    eems = waters["eem"][:, 14::4, :20:3].reset_coords(drop=True)
+    reaction = simulate_batches(12, 0, (), n_times=16, n_wavelengths=7)
+    return xr.Dataset(
+        {
+            "eems": eems,
+            "amount": ("sample", waters["conc_cip"].values),
+            "source": ("sample", waters["source"].values),
+            "batches": reaction.batches.reset_coords(drop=True),
+            "quality": ("batch", reaction.truth["quality"].values),
+            "spectra": reaction.spectra,
+        }
+    )
+
+
+def targets(data):
+    return pd.DataFrame({name: data[name].values for name in ("amount", "source")})
+
+
+def blocks(data):
+    return {"cube": data["batches"].values, "last": data["batches"].values[:, -1]}
+
+
+def evaluated(**settings):
+    small = {"n_folds": 3, "max_latent": 3, "n_components": 2, "n_jobs": 1}
+    return lambda d: predict.evaluate(d["eems"], targets(d), **small | settings).predictor
+
+
+def on_batches(model):
+    return lambda d: model.fit(d["batches"]), lambda m, d: m.transform(d["batches"])
+
+
+def for_quality(model):
+    return lambda d: model.fit(d["batches"], d["quality"]), lambda m, d: m.predict(d["batches"])
+
+
+def for_targets(model):
+    def features(data):
+        return data["eems"].fillna(0).values[:, 3]
+
+    return lambda d: model.fit(features(d), targets(d)), lambda m, d: m.outputs(features(d))
+
+
+def predictions(model, data):
+    return model.predict(data["eems"]).select_dtypes("number")
+
+
+def monitored(model, data):
+    table = model.check(data["batches"]).select_dtypes("number")
+    return pd.concat([table, model.predict(data["batches"])], axis=1)
+
+
+def grey_monitor(data):
+    grey = GreyModel("reactant -> intermediate -> product", data["spectra"], 1)
+    start = {"start": data["batches"].values[:, 0, :2]}
+    monitor = trilinea.BatchMonitor(2, model=grey, align="dtw")
+    return monitor.fit(data["batches"], data["quality"].values, start)
+
+
+def grey_answers(model, data):
+    found = model.predict(data["batches"], {"start": data["batches"].values[:, 0, :2]})
+    return np.r_[found.to_numpy().ravel(), model.model_.transform(data["batches"]).ravel()]
+
+
+CASES = {
+    "array": (lambda d: d["amount"], lambda m, d: m),
+    "mcr": (
+        lambda d: trilinea.MCR(2).fit(d["batches"].values[0]),
+        lambda m, d: m.transform(d["batches"].values[1]),
+    ),
+    "center_scale": on_batches(multiway.CenterScale(scale="wavelength")),
+    "unfold_pca": on_batches(trilinea.UnfoldPCA(2)),
+    "tucker": on_batches(trilinea.Tucker(2)),
+    "restricted_tucker": on_batches(multiway.RestrictedTucker([(0, 0, 0), (0, 1, 1)])),
+    "direct_trilinear": on_batches(multiway.DirectTrilinear(2)),
+    "parafac2": on_batches(trilinea.Parafac2(2, tol=1e-5)),
+    "npls": for_quality(trilinea.NPLS(2)),
+    "two_step": for_quality(multiway.TwoStepRegression(trilinea.UnfoldPCA(2))),
+    "multiblock_pca": (
+        lambda d: multiway.MultiblockPCA(2).fit(blocks(d)),
+        lambda m, d: m.transform(blocks(d)),
+    ),
+    "multiblock_pls": (
+        lambda d: multiway.MultiblockPLS(2).fit(blocks(d), d["quality"].values),
+        lambda m, d: m.predict(blocks(d)),
+    ),
+    "warping": (lambda d: trilinea.dtw(*d["batches"].values[:2]), lambda m, d: m.warped),
+    "batch_monitor": (
+        lambda d: trilinea.BatchMonitor(2).fit(d["batches"], d["quality"].values),
+        monitored,
+    ),
+    "grey_monitor": (grey_monitor, grey_answers),
+    "trivial": for_targets(predict.Trivial()),
+    "forest": for_targets(predict.Forest(3, max_depth=3)),
+    "mlp": for_targets(predict.MultitaskMLP((4,), epochs=5, log_targets=True)),
+    "predictor_parafac": (evaluated(features="parafac", models="two-step"), predictions),
+    "predictor_indices": (evaluated(features="indices", models="pls"), predictions),
+}
+
+
+def answer(name, model, data):
+    """A few numbers that every value of the answer has a say in."""
+    values = np.nan_to_num(np.asarray(CASES[name][1](model, data), float)).ravel()
+    return [float(values @ np.cos(turns * np.arange(len(values)))) for turns in range(3)]
+
+
+if __name__ == "__main__":
+    if not (inputs := FOLDER / "inputs.nc").exists():
+        trilinea.save(simulated_inputs(), inputs)
+    data, record = trilinea.load(inputs), FOLDER / "answers.json"
+    answers = json.loads(record.read_text("utf-8")) if record.exists() else {}
+    for name in CASES.keys() - answers.keys():
+        model = CASES[name][0](data)
+        trilinea.save(model, FOLDER / f"{name}.nc")
+        answers[name] = answer(name, model, data)
+        record.write_text(json.dumps(answers, indent=1, sort_keys=True) + "\n", "utf-8")
