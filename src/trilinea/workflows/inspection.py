@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 import tomlkit
@@ -15,9 +16,10 @@ from trilinea.plots.style import shorten, verbatim
 from trilinea.readers import read
 from trilinea.report import draw
 from trilinea.settings import listing
+from trilinea.workflows.report_settings import PictureKind
 
 _MAX_PANELS = 6
-_PICTURE_KINDS = ("png", "pdf", "svg")
+_PICTURE_KINDS = get_args(PictureKind)
 _FACTS = {
     "applied": "Already done by the instrument: {}",
     "integration_time": "Integration time: {:g} s",

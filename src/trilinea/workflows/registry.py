@@ -9,7 +9,7 @@ from typing import Any
 from trilinea.errors import TrilineaError
 from trilinea.settings import Settings
 
-# Each is a package with a `WORKFLOW`, and a module `demo` with a `simulate` and a `judge`.
+# Each is a package with a `WORKFLOW`, and the modules `outputs` and `demo`.
 NAMES = ("eem", "sources", "mcr", "predict", "multiway", "batch")
 
 
@@ -33,15 +33,18 @@ class Workflow:
     recipe : has a `workflow` key with this workflow's name, and `data.folder`.
     analyse : from a recipe, the place of its data and a number of threads, to results. They have
         the resolved `recipe`, and `out` for the runner to set.
-    write : writes results into an empty folder, and returns the summary.
     files : the names that `write` always uses.
     """
 
     recipe: type[Settings]
     analyse: Callable[[Any, Path, int], Any]
-    write: Callable[[Any, Path], dict[str, Any]]
     digest: Callable[[Any], Digest]
     files: tuple[str, ...]
+
+    def write(self, results: Any, folder: Path) -> dict[str, Any]:
+        """Write into an empty folder, and return the summary. Only this needs matplotlib."""
+        outputs = import_module(_package("workflow", results.recipe.workflow) + ".outputs")
+        return outputs.write_results(results, folder)
 
 
 def workflow(name: object) -> Workflow:

@@ -1,32 +1,33 @@
 """The files that a batch analysis writes."""
 
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from trilinea import __version__, exchange, parallel
+from trilinea import exchange, parallel
 from trilinea.exchange.workbook import write_table, write_workbook
-from trilinea.report import write_report
 from trilinea.workflows.batch import findings, report
 from trilinea.workflows.batch.analysis import Results
 from trilinea.workflows.batch.judging import Judged
 from trilinea.workflows.registry import Digest
+from trilinea.workflows.writing import (
+    TASK,
+    summary_of,
+    summary_sheet,
+    write_run_report,
+)
 
 TABLE, CHARTS = "batches.csv", "charts.csv"
-_TASK = "Writing results"
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
     """Write the results into `folder`, and return the summary."""
     monitor, output, digest = results.monitor, results.recipe.output, findings.digest(results)
-    parallel.announce(_TASK, 0, 2)
+    parallel.announce(TASK, 0, 2)
     exchange.save(monitor, folder / "model.nc")
-    texts = {"Verdict": [digest.headline], "Alarm": digest.attention, "Reason": digest.reasons}
-    texts |= {"Doubt": digest.doubts, "Methods": [findings.methods(results)]}
     sheets = {
-        "Summary": pd.Series(texts).explode().dropna().rename_axis("item").to_frame("text"),
+        "Summary": summary_sheet(digest, findings.methods(results)),
         "Batches": results.table,
         "Prediction error": monitor.prediction_error_,
         "Grey model": results.comparison,
@@ -39,13 +40,9 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
         write_table(results.rates, folder / "rates.csv")
     summary = write_verdicts(results.judged, digest, folder)
 
-    parallel.announce(_TASK, 1, 2)
-    subtitle, sections = (
-        f"Batch monitoring, {date.today().isoformat()}",
-        report.run_sections(results),
-    )
-    write_report(folder, output.title or "", subtitle, sections, output.figures)
-    parallel.announce(_TASK, 2, 2)
+    parallel.announce(TASK, 1, 2)
+    write_run_report(folder, output, "Batch monitoring", report.run_sections(results))
+    parallel.announce(TASK, 2, 2)
     return summary | {
         "n_components": monitor.n_components,
         "reference": monitor.reference_.index.tolist(),
@@ -58,14 +55,8 @@ def write_verdicts(judged: Judged | None, digest: Digest, folder: Path) -> dict[
     if judged:
         write_table(judged.table, folder / TABLE)
         write_table(_chart_table(judged), folder / CHARTS)
-    return {
-        "trilinea": __version__,
-        "verdict": digest.headline,
-        "alarms": judged.table.query("alarm").index.tolist() if judged else [],
-        "attention": digest.attention,
-        "reasons": digest.reasons,
-        "doubts": digest.doubts,
-    }
+    alarms = judged.table.query("alarm").index.tolist() if judged else []
+    return summary_of(digest) | {"alarms": alarms}
 
 
 def _chart_table(judged: Judged) -> pd.DataFrame:

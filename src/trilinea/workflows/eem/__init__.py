@@ -1,9 +1,6 @@
 """From raw EEM files to a validated PARAFAC model."""
 
-from pathlib import Path
-from typing import Any
-
-from trilinea.workflows.eem.analysis import Results, analyse
+from trilinea.workflows.eem.analysis import analyse
 from trilinea.workflows.eem.findings import digest
 from trilinea.workflows.eem.recipe import Recipe
 from trilinea.workflows.registry import Workflow
@@ -18,11 +15,4 @@ _FILES = (
     "model.nc",
 )
 
-
-def _write(results: Results, folder: Path) -> dict[str, Any]:
-    from trilinea.workflows.eem.outputs import write_results  # matplotlib is slow to import
-
-    return write_results(results, folder)
-
-
-WORKFLOW = Workflow(Recipe, analyse, _write, digest, _FILES)
+WORKFLOW = Workflow(Recipe, analyse, digest, _FILES)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -13,19 +12,17 @@ from trilinea.data.history import history
 from trilinea.data.metadata import sample_table
 from trilinea.exchange.workbook import write_table, write_workbook
 from trilinea.interpretation import ratios, relative_abundance
-from trilinea.report import write_report
 from trilinea.validation.evidence import spectral_checks
 from trilinea.workflows.eem import findings, report
 from trilinea.workflows.eem.analysis import Modelling, Results
 from trilinea.workflows.eem.methods import methods
-
-_TASK = "Writing results"
+from trilinea.workflows.writing import TASK, records, summary_sheet, write_run_report
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
     """Write the results into `folder`, and return the summary."""
     output = results.recipe.output
-    parallel.announce(_TASK, 0, 3)
+    parallel.announce(TASK, 0, 3)
     exchange.save(results.corrected, folder / "corrected.nc")
     write_workbook(dict(_sheets(results)), folder / "results.xlsx")
     if output.corrected_csv:
@@ -33,12 +30,11 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
     if modelling := results.modelling:
         _write_model(results, modelling, folder)
 
-    parallel.announce(_TASK, 1, 3)
+    parallel.announce(TASK, 1, 3)
     sections = report.sections(results)
-    parallel.announce(_TASK, 2, 3)
-    subtitle = f"{'PARAFAC model' if modelling else 'Corrected EEMs'}, {date.today().isoformat()}"
-    write_report(folder, output.title or "", subtitle, sections, output.figures)
-    parallel.announce(_TASK, 3, 3)
+    parallel.announce(TASK, 2, 3)
+    write_run_report(folder, output, "PARAFAC model" if modelling else "Corrected EEMs", sections)
+    parallel.announce(TASK, 3, 3)
     return _summary(results)
 
 
@@ -62,15 +58,8 @@ def _frame(array: Any) -> pd.DataFrame:
 
 def _sheets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     digest, modelling = findings.digest(results), results.modelling
-    lines = [("Verdict", digest.headline)]
-    lines += [("Reason", text) for text in digest.reasons]
-    lines += [("Doubt", text) for text in digest.doubts]
-    lines += [("Attention", text.replace("\n", " ")) for text in digest.attention]
-    lines += [
-        ("Unit", results.corrected["eem"].attrs.get("units", "a.u.")),
-        ("Methods", methods(results)),
-    ]
-    yield "Summary", pd.DataFrame(lines, columns=["item", "text"]).set_index("item")
+    unit = results.corrected["eem"].attrs.get("units", "a.u.")
+    yield "Summary", summary_sheet(digest, methods(results), Unit=unit)
     if modelling:
         yield from _model_sheets(modelling)
     yield "Indices", results.indices
@@ -156,10 +145,6 @@ def _summary(results: Results) -> dict[str, Any]:
         "attention": findings.attention(results),
     }
     if modelling := results.modelling:
-        # pandas writes NaN as null, which JSON allows.
-        ranks = json.loads(
-            modelling.sweep.table.reset_index().to_json(orient="records", double_precision=15)
-        )
         summary |= {
             "n_components": modelling.choice.rank,
             "recommended_components": modelling.sweep.recommendation.rank,
@@ -169,6 +154,6 @@ def _summary(results: Results) -> dict[str, Any]:
             "reasons": modelling.choice.reasons,
             "doubts": modelling.choice.doubts,
             "replicates": modelling.samples.replicates.describe(),
-            "ranks": ranks,
+            "ranks": records(modelling.sweep.table),
         }
     return summary

@@ -1,30 +1,30 @@
 """The files that a curve resolution writes."""
 
-import json
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trilinea import __version__, exchange, parallel
+from trilinea import exchange, parallel
 from trilinea.exchange.workbook import write_table, write_workbook
-from trilinea.report import write_report
 from trilinea.workflows.mcr import findings, report
 from trilinea.workflows.mcr.analysis import Results
-
-_TASK = "Writing results"
+from trilinea.workflows.writing import (
+    TASK,
+    records,
+    summary_of,
+    summary_sheet,
+    write_run_report,
+)
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
     """Write the results into `folder`, and return the summary."""
     model, output, digest = results.model, results.recipe.output, findings.digest(results)
-    parallel.announce(_TASK, 0, 2)
+    parallel.announce(TASK, 0, 2)
     exchange.save(model, folder / "model.nc")
-    lines = [("Verdict", digest.headline), *(("Reason", text) for text in digest.reasons)]
-    lines += [*(("Doubt", text) for text in digest.doubts), ("Methods", findings.methods(results))]
-    sheets = {"Summary": pd.DataFrame(lines, columns=["item", "text"]).set_index("item")}
+    sheets = {"Summary": summary_sheet(digest, findings.methods(results))}
     for mode, name in enumerate(["concentrations", "spectra"]):
         table = _profiles(results, mode)
         write_table(
@@ -43,24 +43,19 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
     sheets["Runs"] = report.run_table(results)
     write_workbook(sheets, folder / "results.xlsx")
 
-    parallel.announce(_TASK, 1, 2)
-    subtitle = f"Curve resolution, {date.today().isoformat()}"
-    write_report(folder, output.title or "", subtitle, report.sections(results), output.figures)
-    parallel.announce(_TASK, 2, 2)
-    return {
-        "trilinea": __version__,
-        "verdict": digest.headline,
-        "n_components": model.n_components,
-        "chemical_rank": results.rank.rank,
-        "lack_of_fit": model.lack_of_fit_,
-        "explained": model.explained_,
-        "reasons": digest.reasons,
-        "doubts": digest.doubts,
-    } | {
-        # pandas writes NaN and infinity as null, which JSON allows.
-        name: json.loads(table.reset_index().to_json(orient="records", double_precision=15))
-        for name, table in tables.items()
-    }
+    parallel.announce(TASK, 1, 2)
+    write_run_report(folder, output, "Curve resolution", report.sections(results))
+    parallel.announce(TASK, 2, 2)
+    return (
+        summary_of(digest)
+        | {
+            "n_components": model.n_components,
+            "chemical_rank": results.rank.rank,
+            "lack_of_fit": model.lack_of_fit_,
+            "explained": model.explained_,
+        }
+        | {name: records(table) for name, table in tables.items()}
+    )
 
 
 def _profiles(results: Results, mode: int) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from pydantic import Field
 from trilinea.mcr.kinetics import Kinetics
 from trilinea.mcr.rank import MAX_COMPONENTS
 from trilinea.settings import Names, Range, Settings, setting
+from trilinea.workflows.report_settings import ReportSettings
 
 Shape = Literal["nonnegative", "unimodal", "gaussian", "tailing", "none"]
 _SHAPES = '"nonnegative", "unimodal", "gaussian", "tailing" or "none"; for all, or by component.'
@@ -96,14 +97,10 @@ class Constraints(Settings):
     )
 
 
-class Output(Settings):
+class Output(ReportSettings):
     """The report and the other files."""
 
-    title: str | None = setting(None, "The report's title. Default: the data's name.", "Hydrolysis")
     bands: bool = setting(True, "Find how far each profile can rotate.")
-    figures: Literal["pdf", "svg", "png"] | None = setting(
-        None, 'Also write each figure for print, as "pdf", "svg" or "png".', "pdf"
-    )
 
 
 class Recipe(Settings):

@@ -1,23 +1,26 @@
 """The files that a multi-way run writes."""
 
-import json
 import re
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import xarray as xr
 
-from trilinea import __version__, exchange, parallel
+from trilinea import exchange, parallel
 from trilinea.exchange.workbook import write_table, write_workbook
 from trilinea.multiway import NPLS, Tucker
 from trilinea.multiway.base import with_components
-from trilinea.report import write_report
 from trilinea.workflows.multiway import findings, report
 from trilinea.workflows.multiway.analysis import Results
+from trilinea.workflows.writing import (
+    TASK,
+    by_label,
+    summary_of,
+    summary_sheet,
+    write_run_report,
+)
 
-_TASK = "Writing results"
 # Longer tables are slow to write and to open as a sheet, and stay CSV files.
 _LONGEST_SHEET = 20_000
 
@@ -25,44 +28,37 @@ _LONGEST_SHEET = 20_000
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
     """Write the results into `folder`, and return the summary."""
     output, digest, found = results.recipe.output, findings.digest(results), results.regression
-    parallel.announce(_TASK, 0, 2)
+    parallel.announce(TASK, 0, 2)
     models = {"model": results.model, "preprocessing": results.scaler, "blocks": results.blocks}
     for name, model in (models | {"regression": found and found.model}).items():
         if model is not None:
             exchange.save(model, folder / f"{name}.nc")
-    lines = [("Verdict", digest.headline), *(("Reason", text) for text in digest.reasons)]
-    lines += [*(("Doubt", text) for text in digest.doubts), ("Methods", findings.methods(results))]
-    sheets = {"Summary": pd.DataFrame(lines, columns=["item", "text"]).set_index("item")}
+    sheets = {"Summary": summary_sheet(digest, findings.methods(results))}
     for name, table in _tables(results).items():
         write_table(table.reset_index(allow_duplicates=True), folder / f"{name}.csv", False)
         if len(table) <= _LONGEST_SHEET:
             sheets[name.replace("_", " ").capitalize()] = table
     write_workbook(sheets, folder / "results.xlsx")
 
-    parallel.announce(_TASK, 1, 2)
-    subtitle = f"Multi-way analysis, {date.today().isoformat()}"
-    write_report(folder, output.title or "", subtitle, report.sections(results), output.figures)
-    parallel.announce(_TASK, 2, 2)
-    summary = {
-        "trilinea": __version__,
-        "verdict": digest.headline,
+    parallel.announce(TASK, 1, 2)
+    write_run_report(folder, output, "Multi-way analysis", report.sections(results))
+    parallel.announce(TASK, 2, 2)
+    summary = summary_of(digest) | {
         "shape": dict(results.data.sizes),
         **results.recipe.model.model_dump(include={"kind", "n_components", "ranks"}),
         "sse": results.model.sse_,
         "explained": results.model.explained_,
         "flagged_samples": findings.flagged(results),
-        "reasons": digest.reasons,
-        "doubts": digest.doubts,
     }
     if results.comparison is not None:
-        summary["comparison"] = _plain(results.comparison)
+        summary["comparison"] = by_label(results.comparison)
     if found:
         errors = {
             key: getattr(found.validation, key).loc[found.n_components] for key in ("rmse", "q2")
         }
         summary["regression"] = {
             "n_components": found.n_components,
-            "responses": _plain(pd.DataFrame(errors)),
+            "responses": by_label(pd.DataFrame(errors)),
         }
     return summary
 
@@ -106,8 +102,3 @@ def _long(array: xr.DataArray) -> pd.DataFrame:
     *rows, columns = (array.get_index(dim) for dim in array.dims)
     index = pd.MultiIndex.from_product(rows) if len(rows) > 1 else rows[0]
     return pd.DataFrame(array.values.reshape(len(index), -1), index, columns)
-
-
-def _plain(table: pd.DataFrame) -> Any:
-    # pandas writes NaN and infinity as null, which JSON allows.
-    return json.loads(table.to_json(orient="index", double_precision=15))

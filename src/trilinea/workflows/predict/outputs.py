@@ -1,27 +1,29 @@
 """The files that a prediction run writes."""
 
-import json
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from trilinea import __version__, exchange, parallel
+from trilinea import exchange, parallel
 from trilinea.exchange.workbook import write_table, write_workbook
 from trilinea.predict.families import SELECTED
-from trilinea.report import write_report
 from trilinea.workflows.predict import findings, report
 from trilinea.workflows.predict.analysis import Results
-
-_TASK = "Writing results"
+from trilinea.workflows.writing import (
+    TASK,
+    by_label,
+    summary_of,
+    summary_sheet,
+    write_run_report,
+)
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
     """Write the results into `folder`, and return the summary."""
     result, output, digest = results.evaluation, results.recipe.output, findings.digest(results)
-    parallel.announce(_TASK, 0, 2)
+    parallel.announce(TASK, 0, 2)
     exchange.save(result.predictor, folder / "model.nc")
     predictions = pd.concat([result.truth.add_suffix(" known"), result.predictions], axis=1)
     tables = {"scores": result.scores, "predictions": predictions}
@@ -33,9 +35,7 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
     for name, table in tables.items():
         write_table(table, folder / f"{name}.csv")
 
-    lines = [("Verdict", digest.headline), *(("Reason", text) for text in digest.reasons)]
-    lines += [*(("Doubt", text) for text in digest.doubts), ("Methods", findings.methods(results))]
-    sheets = {"summary": pd.DataFrame(lines, columns=["item", "text"]).set_index("item")} | tables
+    sheets = {"summary": summary_sheet(digest, findings.methods(results))} | tables
     sheets |= {
         name: getattr(result, name) for name in ("selection", "agreement", "search", "features")
     }
@@ -48,18 +48,12 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
         folder / "results.xlsx",
     )
 
-    parallel.announce(_TASK, 1, 2)
-    subtitle = f"Prediction from EEMs, {date.today().isoformat()}"
-    write_report(folder, output.title or "", subtitle, report.sections(results), output.figures)
-    parallel.announce(_TASK, 2, 2)
+    parallel.announce(TASK, 1, 2)
+    write_run_report(folder, output, "Prediction from EEMs", report.sections(results))
+    parallel.announce(TASK, 2, 2)
     selected = result.scores.xs(SELECTED, level="model").join(result.selection)
-    return {
-        "trilinea": __version__,
-        "verdict": digest.headline,
+    return summary_of(digest) | {
         "folds": result.folds.description,
-        # pandas writes NaN and infinity as null, which JSON allows.
-        "targets": json.loads(selected.to_json(orient="index", double_precision=15)),
-        "doubts": digest.doubts,
-        "attention": digest.attention,
+        "targets": by_label(selected),
         "unusual_samples": result.predictions.index[result.predictions["unusual"]].tolist(),
     }

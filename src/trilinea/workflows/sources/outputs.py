@@ -1,20 +1,23 @@
 """The files that a run on several sources writes."""
 
-import json
 import re
 from collections.abc import Iterator
-from datetime import date
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from trilinea import __version__, exchange
+from trilinea import exchange
 from trilinea.exchange.workbook import write_table, write_workbook
-from trilinea.report import write_report
 from trilinea.workflows.eem import outputs as eem
 from trilinea.workflows.sources import findings, report
 from trilinea.workflows.sources.analysis import Results
+from trilinea.workflows.writing import (
+    records,
+    summary_of,
+    summary_sheet,
+    write_run_report,
+)
 
 
 def write_results(results: Results, folder: Path) -> dict[str, Any]:
@@ -35,48 +38,31 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
     if results.estimates is not None:
         write_table(results.estimates, folder / "sensor_fmax.csv")
     write_workbook(dict(_sheets(results)), folder / "results.xlsx")
-    subtitle = f"Global against local models, {date.today().isoformat()}"
-    write_report(folder, output.title or "", subtitle, report.sections(results), output.figures)
+    write_run_report(folder, output, "Global against local models", report.sections(results))
 
     digest = findings.digest(results)
-    summary = {"trilinea": __version__, "verdict": digest.headline}
+    summary = summary_of(digest)
     kept = ("n_components", "n_samples", "validated", "flagged_samples", "left_out_samples")
     return (
         summary
         | {key: whole[key] for key in kept}
         | {
-            "reasons": digest.reasons,
-            "doubts": digest.doubts,
-            "attention": digest.attention,
             "served_sources": findings.served(results),
-            "models": _records(sources.models),
+            "models": records(sources.models),
             "model_files": files,
-            "trust": _records(sources.table),
-            "sensor": results.design and _records(results.design.table),
+            "trust": records(sources.table),
+            "sensor": results.design and records(results.design.table),
             "cocktails": {
-                name: {"caught": cocktail.caught, "components": _records(cocktail.table)}
+                name: {"caught": cocktail.caught, "components": records(cocktail.table)}
                 for name, cocktail in results.cocktails.items()
             },
         }
     )
 
 
-def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
-    """pandas writes NaN as null, which JSON allows."""
-    return json.loads(table.reset_index().to_json(orient="records", double_precision=15))
-
-
 def _sheets(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:
     digest, sources = findings.digest(results), results.sources
-    parts = {
-        "Verdict": [digest.headline],
-        "Reason": digest.reasons,
-        "Doubt": digest.doubts,
-        "Attention": digest.attention,
-        "Methods": [findings.methods(results)],
-    }
-    lines = [(item, text.replace("\n", " ")) for item, texts in parts.items() for text in texts]
-    yield "Summary", pd.DataFrame(lines, columns=["item", "text"]).set_index("item")
+    yield "Summary", summary_sheet(digest, findings.methods(results))
     yield "Trust", sources.table
     yield "Models", sources.models
 
