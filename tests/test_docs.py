@@ -156,5 +156,5 @@ def test_the_references_are_up_to_date():
 
 
 def test_ci_runs_the_readmes_test_line():
-    (line,) = re.findall(r"^python3 .*pytest$", text("README.md"), re.M)
+    (line,) = re.findall(r"^python3 .*pytest.*$", text("README.md"), re.M)
     assert line in (ROOT / ".ci" / "run").read_text("utf-8")
