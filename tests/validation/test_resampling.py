@@ -80,3 +80,12 @@ def test_sensitivity_reports_each_variant_against_an_ordinary_refit(simulation, 
 
 def test_corrected_data_leave_the_scatter_variants_out(corrected, model):
     assert "wider scatter bands" not in sensitivity(corrected, model).index.unique("variant")
+
+
+def test_a_jackknife_of_many_groups_leaves_out_runs_and_finds_the_odd_one(planted, monkeypatch):
+    monkeypatch.setattr("trilinea.validation.resampling._MAX_LEFT_OUT", 10)
+    array, _ = planted((40, 9, 8), 2, noise=0.01)
+    array[22, 3] += 2
+    table = jackknife(array, Parafac(2, n_starts=2, n_jobs=1))
+    assert table["group"].tolist() == np.repeat(np.arange(10), 4).tolist()
+    assert table["shift"].idxmax() == 20

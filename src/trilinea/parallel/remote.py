@@ -26,7 +26,9 @@ def cluster(address: str | None, timeout: float = 30) -> Iterator[None]:
         yield
         return
     if find_spec("distributed") is None:
-        raise TrilineaError('a cluster needs Dask: pip install "trilinea[cluster]"')
+        raise TrilineaError(
+            'a cluster needs Dask; in a clone of Trilinea: pip install ".[cluster]"'
+        )
     from trilinea.parallel.dask_backend import connected
 
     with (

@@ -106,7 +106,9 @@ class Compression:
             return False
         self._rows = observed.rows if observed.private else lanes.pad(observed.values)
         self._rare = np.flatnonzero(~common & (share > 0))
-        self._stray = np.divmod(np.flatnonzero(stray[observed.pattern_of]), len(common))
+        gappy = np.flatnonzero(stray.any(axis=1)[observed.pattern_of])
+        rows, columns = np.divmod(np.flatnonzero(stray[observed.pattern_of[gappy]]), len(common))
+        self._stray = gappy[rows], columns
         ones = np.ones((1, observed.shape[0]))
         weights = pack(common.reshape(1, *observed.shape[1:]), {0: ones})
         self.target = self.target._replace(weights=weights)

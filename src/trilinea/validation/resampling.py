@@ -25,6 +25,7 @@ from trilinea.validation.designs import MIN_GROUPS, TooFewSamples
 from trilinea.validation.refitting import Grouping, fitted_on, refit
 
 MIN_RESAMPLES, MAX_RESAMPLES = 20, 10_000
+_MAX_LEFT_OUT = 200
 _DRAWN_SHARE = 0.64  # of the samples are in a resample
 
 
@@ -94,11 +95,12 @@ def bootstrap(
         divisors[samples.chosen] /= np.sqrt(np.maximum(times, 1))
         drawn = replace(samples, divisors=divisors, chosen=samples.chosen[times > 0])
         spectra = refit(model, drawn, warm=True)
-        return spectra, scores_on(spectra) * peak_heights(spectra)
+        change = scores_on(spectra) * peak_heights(spectra) - model.fmax_.values
+        return spectra, change.astype(np.float32)  # hundreds of these are held at once
 
     generators = parallel.generators(model.random_state, n_resamples)
     threads = samples.threads(model.n_jobs, _DRAWN_SHARE)
-    spectra, fmaxes = zip(*parallel.each(resample, generators, threads, "Error bars"), strict=True)
+    spectra, changes = zip(*parallel.each(resample, generators, threads, "Error bars"), strict=True)
 
     limit = pd.Index(["lower", "upper"], name="limit")
     bands = {
@@ -112,7 +114,7 @@ def bootstrap(
         for mode, (dim, template) in enumerate(model.loadings_.items())
     }
     fmax = model.fmax_
-    variance = sum((drawn - fmax.values) ** 2 for drawn in fmaxes) / n_resamples
+    variance = sum(change.astype(float) ** 2 for change in changes) / n_resamples
     variance += _noise_variances(model, samples) * peak_heights(model.factors_[1:]) ** 2
     if "raman_error" in fmax.coords:
         variance += (fmax.values * np.nan_to_num(fmax["raman_error"].values)[:, None]) ** 2
@@ -154,9 +156,12 @@ def jackknife(
     The table has a row per fitted sample: its `group`, the lowest `congruence` of any spectrum with
     the full model's, the `component` that moved most, and `shift`, the root of the summed squared
     changes in all unit-length spectra. A group far above the rest in `shift` shapes the model.
+    Over 200 groups are joined into 200 runs of neighbours, to keep the time linear in the samples.
     """
     model, samples = fitted_on(data, model, replicates, weights)
     groups = _groups(samples, "a jack-knife")
+    if (count := groups.max() + 1) > _MAX_LEFT_OUT:
+        groups = groups * _MAX_LEFT_OUT // count
     full, names = model.factors_[1:], model.get_feature_names_out()
 
     def without(group: int) -> tuple[float, str, float]:
