@@ -235,3 +235,10 @@ def test_sheets_a_tenth_of_a_nanometre_apart_share_one_grid(write_workbook, matr
 def test_sheets_of_different_kinds_need_a_choice(write_workbook, matrix):
     with pytest.raises(ReadError, match="hint `sheet`"):
         read(write_workbook({"eem": matrix, "abs": [[250, 0.2], [260, 0.1]]}))
+
+
+def test_a_bare_matrix_keeps_a_first_row_that_starts_with_no_wavelength(write):
+    values = np.random.default_rng(0).uniform(200, 3000, (21, 6)).round(2)
+    values[0] = [-12.5, 3.25, 40.5, 7.75, 1.5, 9.25]
+    array = read(write(values.tolist()), emission="300 to 400 by 5", excitation="250 to 275 by 5")
+    np.testing.assert_array_equal(array, values)

@@ -52,8 +52,9 @@ def correct(study: xr.Dataset | xr.DataArray, **settings: Any) -> xr.Dataset:
         raise TrilineaError("the study has no samples")
     if any(np.isinf(eems[block]).any() for block in blocks(eems)):
         raise TrilineaError("the EEMs hold infinite values; mark unusable cells as NaN")
-    if "integration_time" not in chosen.model_fields_set and holds_rates(study):
-        chosen = chosen.model_copy(update={"integration_time": False})
+    if chosen.integration_time is None:
+        chosen = chosen.model_copy(update={"integration_time": not holds_rates(study)})
+    if not chosen.integration_time and settings.get("integration_time") is None:
         text = (
             "Water's Raman peak does not grow with the integration time, so the files are taken to "
             "hold counts per second, and are not divided by their times."

@@ -83,10 +83,11 @@ class Corrections(Settings):
         'A sample that lacks a file that others have: "leave_out", "stop" the run, or "keep" it '
         "without that correction.",
     )
-    integration_time: bool = setting(
-        True,
-        "Divide by the integration times where they differ. Set false if the instrument reports "
+    integration_time: bool | None = setting(
+        None,
+        "Divide by the integration times where they differ. Default: yes, unless the data show "
         "counts per second.",
+        False,
     )
     spectral: bool = setting(True, "Multiply by the instrument's correction factors.")
     absorbance_blank: str | None = setting(

@@ -198,7 +198,7 @@ class Preprocessing:
         if (
             step_record(study, "raman")
             or RATE_UNIT.search(eem.attrs.get("units", ""))
-            or not self.settings.get("integration_time", True)
+            or self.settings.get("integration_time") is False
         ):
             return study
         own = numbers(study, "integration_time")

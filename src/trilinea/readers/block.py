@@ -139,8 +139,22 @@ def _count_label_rows(lines: list[str], run: list[int], delimiter: str) -> int:
         row, below = (split_line(lines[i], delimiter) for i in run[count : count + 2])
         if not _is_label_row(row, _filled(above, delimiter), below):
             break
+        if _tops_bare_matrix(row, [lines[i] for i in run[count + 1 :]], delimiter):
+            break
         count += 1
     return count
+
+
+def _tops_bare_matrix(row: list[str], rest: list[str], delimiter: str) -> bool:
+    """A row of plain numbers is data, unless wavelengths run down the column beneath it."""
+    if len(row) < 5 or not is_number(row[0]) or _are_labels(row[-3:]):
+        return False
+    counting = row[1:] == [str(i + 1) for i in range(len(row) - 1)]
+    below = [split_line(line, delimiter) for line in rest[:: len(rest) // 12 + 1]]
+    if counting or not all(map(is_number, row)) or len(row) != len(below[0]):
+        return False
+    steps = np.diff([wavelength(cells[0]) for cells in below])
+    return not ((steps >= 0).all() or (steps <= 0).all())
 
 
 def _is_label_row(row: list[str], above: list[str], below: list[str]) -> bool:
