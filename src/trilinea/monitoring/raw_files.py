@@ -62,6 +62,7 @@ class RawFolder(Folder):
         if len(self._by_path) > _MOST_HELD:
             self._by_path.clear()
             self._blanks.clear()
+            self._spellings.clear()
             self._spool.truncate(0)
 
     def guess(self, path: PurePosixPath) -> Contents:

@@ -76,7 +76,7 @@ class Folder:
         self.files = list(self._walk(found))
         self._spool = SpooledTemporaryFile(_SPOOL_BYTES)  # noqa: SIM115
         self._by_path: dict[tuple[PurePosixPath, str], Contents | ReadError] = {}
-        self._spellings: dict[tuple[int, Any], dict[str, list[str | None]]] = {}
+        self._spellings: dict[tuple[Any, ...], dict[str, list[str | None]]] = {}
         self._blanks: dict[bytes, Contents] = {}
 
     def close(self) -> None:
@@ -171,7 +171,7 @@ class Folder:
             raise ReadError(source.path, f"is given as {spoken(role)}, but is not {wanted}")
         if None in contents:
             return Source(source.path), contents[None]
-        label = self._label_for(source.label or sample, contents)
+        label = self._label_for(source.label or sample, source.path, contents)
         if label is None:
             raise ReadError(
                 source.path,
@@ -180,15 +180,15 @@ class Folder:
             )
         return Source(source.path, label), contents[label]
 
-    def _label_for(self, name: str, contents: Contents) -> str | None:
+    def _label_for(self, name: str, path: PurePosixPath, contents: Contents) -> str | None:
         if name in contents:
             return name
         for key in (fold, as_number):
-            if (id(contents), key) not in self._spellings:  # one table may hold every sample
-                spellings = self._spellings[id(contents), key] = defaultdict(list)
+            if (path, len(contents), key) not in self._spellings:  # one table may hold every sample
+                spellings = self._spellings[path, len(contents), key] = defaultdict(list)
                 for label in contents:
                     spellings[key(label or "")].append(label)
-            if len(labels := self._spellings[id(contents), key][key(name)]) == 1:
+            if len(labels := self._spellings[path, len(contents), key][key(name)]) == 1:
                 return labels[0]
         return None
 
