@@ -9,7 +9,9 @@ from sklearn.base import clone
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import log_loss
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.utils.estimator_checks import check_estimator
 
 import trilinea
 from trilinea import TrilineaError
@@ -74,6 +76,37 @@ def test_the_network_works_in_scikit_learns_grid_search():
     search = GridSearchCV(MODELS[2], {"learning_rate": [1e-6, 0.02]}, cv=2).fit(x, table["y"])
     assert search.best_params_ == {"learning_rate": 0.02}
     assert search.predict(x).shape == (120,)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("classify", [False, True])
+@pytest.mark.parametrize(
+    "model", [PLS(), Forest(5), MultitaskMLP((8,), learning_rate=0.05, epochs=8)], ids=str
+)
+def test_scikit_learns_own_checks(model, classify):
+    found = check_estimator(clone(model).set_params(classify=classify), on_fail=None)
+    assert len(found) > 50
+    assert [check["check_name"] for check in found if check["status"] == "failed"] == []
+
+
+def test_sorted_classes_are_stratified_and_take_the_usual_scorers():
+    x, table = problem()
+    table = table.sort_values("kind")
+    x, y = x[table.index], table["kind"].map({"a": 2, "b": 10, "c": 30}).to_numpy()
+    model = Forest(10, classify=True)
+    for scorer in ("accuracy", "f1_macro", "roc_auc_ovr"):
+        assert cross_val_score(model, x, y, cv=3, scoring=scorer, error_score="raise").min() > 0.8
+    assert log_loss(y, cross_val_predict(model, x, y, cv=3, method="predict_proba")) < 0.5
+    assert model.fit(x, y).classes_.tolist() == [2, 10, 30]
+    assert cross_val_score(PLS(3), x, table["flag"], scoring="roc_auc").min() > 0.9
+
+
+def test_features_in_another_order_are_refused_after_saving_too(tmp_path):
+    x, table = problem()
+    x = pd.DataFrame(x, columns=list("abcd"))
+    trilinea.save(PLS(2).fit(x, table), tmp_path / "model.nc")
+    with pytest.raises(TrilineaError, match="same order"):
+        trilinea.load(tmp_path / "model.nc").predict(x[list("dcba")])
 
 
 def test_log_targets_even_out_relative_errors_and_do_not_explode():

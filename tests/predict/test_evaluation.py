@@ -87,8 +87,8 @@ def test_with_labels_shuffled_scores_fall_to_chance(waters, evaluation, quick):
 def test_labels_shuffled_among_waters_flatter_only_if_aliquots_are_split(waters):
     kind = np.random.default_rng(0).permutation(16)[pd.factorize(waters["water"].values)[0]] % 2
     honest, split = (
-        predict.evaluate(waters, kind, groups=groups, models="pls", n_jobs=1).scores.loc["y", "pls"]
-        for groups in (None, [])
+        predict.evaluate(waters, kind, models="pls", n_jobs=1, **how).scores.loc["y", "pls"]
+        for how in ({}, {"groups": [], "folds": "stratified"})
     )
     assert not honest["beats_trivial"]
     assert split["beats_trivial"]
@@ -148,6 +148,41 @@ def test_samples_without_metadata_are_named_and_predicted(waters, evaluation):
     assert "lake01-0, lake01-1" in result.doubts[-1]
     assert result.unknowns["conc_cip"].abs().max() < 8
     assert result.scores.loc[("conc_cip", "selected"), "score"] > 0.8
+
+
+def test_labelled_targets_and_groups_are_matched_by_name_and_others_by_position(waters):
+    def run(targets, groups):
+        return predict.evaluate(waters, targets, groups=groups, models="pls", n_folds=3, n_jobs=1)
+
+    expected, order = run("conc_cip", "water"), np.random.default_rng(0).permutation(64)
+    nullable = pd.Series(waters["conc_cip"].values, dtype="Float64", name="conc_cip")
+    for targets, groups in [
+        (waters["conc_cip"][order], waters["water"][order]),
+        (nullable, pd.Series(waters["water"].values)),
+    ]:
+        pd.testing.assert_frame_equal(run(targets, groups).predictions, expected.predictions)
+    with pytest.raises(TrilineaError, match="groups needs a row for each"):
+        run("conc_cip", pd.Series(waters["water"].values, order + 100))
+
+
+def test_half_the_detection_limit_is_no_spike(waters):
+    values = waters["conc_cip"].values
+    cells = {"conc": np.where(values > 0, values.astype(str), "<0.5")}
+    settings = {"below_limit": "half", "flag": "flag", "models": "pls", "n_folds": 3, "n_jobs": 1}
+    truth = predict.evaluate(waters, cells, **settings).truth
+    np.testing.assert_array_equal(truth["conc"], values.clip(0.25))
+    np.testing.assert_array_equal(truth["flag"] == "yes", values > 0)
+
+
+def test_targets_may_be_called_as_the_results_own_columns_are(waters):
+    values = waters["conc_cip"].values
+    targets = dict.fromkeys(["fold", "reason", "x", "x low"], values)
+    result = predict.evaluate(waters, targets, models="pls", max_latent=3, n_folds=3, n_jobs=1)
+    for table in result.predictions, result.predictor.predict(waters):
+        assert table.columns.is_unique
+        for name in ("fold", "reason", "x low"):
+            np.testing.assert_allclose(table[f"{name} predicted"], table["x"])
+        assert (table["x low"] < table["x"]).all()
 
 
 @pytest.mark.parametrize("features", ["parafac", "tucker"])

@@ -54,6 +54,51 @@ def test_aliquots_are_found_by_name_and_copies_by_value():
     assert make_folds(data, noise(24), 5, "auto", [], 0).groups.max() == 22
 
 
+@pytest.mark.parametrize("form", ["S{}-{}", "{}_{}", "lake_{}_{}", "S{}r{}", "S{0}{2}"])
+def test_aliquots_are_found_by_the_last_part_of_their_names(form):
+    water, aliquot = np.tile(np.arange(8), 3), np.repeat(np.arange(3), 8)
+    names = [form.format(w, n, "abc"[n]) for w, n in zip(water, aliquot, strict=True)]
+    folds = make_folds(study(24, sample=names), noise(24), 5, "auto", None, 0)
+    np.testing.assert_array_equal(folds.groups, water)
+
+
+def test_names_that_only_spell_the_class_are_no_groups():
+    kind = np.repeat(list("abcde"), 6)
+    data = study(30, sample=[f"{letter}_{n}" for n, letter in enumerate(kind)])
+    targets = noise(30).assign(kind=["", *kind[1:]])
+    assert make_folds(data, targets, 5, "auto", None, 0).groups.max() == 29
+
+
+def test_a_class_of_one_water_does_not_split_the_other_waters():
+    water = np.repeat(np.arange(8), 5)
+    targets = noise(40).assign(kind=np.array(list("abababac"))[water])
+    folds = make_folds(study(40, water=water), targets, 5, "auto", None, 0)
+    assert pd.Series(folds.fold).groupby(water).nunique().tolist() == [1] * 7 + [5]
+    np.testing.assert_array_equal(folds.groups, water)
+    assert "'c' of kind is all one group" in folds.doubts[-1]
+
+
+@pytest.mark.parametrize("given", [None, "site"])
+def test_three_sites_in_any_spelling_are_three_folds(given):
+    data = study(18, site=["x", "w", "z", "X", "w ", "z"] * 3)
+    folds = make_folds(data, noise(18), 3 if given else 5, "auto", given, 0)
+    assert pd.factorize(folds.fold)[0].tolist() == [0, 1, 2] * 6
+
+
+def test_a_label_that_comes_in_episodes_gets_blocks():
+    kind = np.tile(np.repeat(["good", "bad"], 6), 5)
+    folds = make_folds(study(60), pd.DataFrame({"kind": kind}), 5, "auto", None, 0)
+    assert folds.fold.tolist() == np.repeat(np.arange(5), 12).tolist()
+
+
+@pytest.mark.parametrize("scheme", ["stratified", "blocked"])
+def test_a_scarce_target_is_spread_over_the_folds(scheme):
+    targets = noise(50).assign(scarce=noise(5)["y"])
+    assert sorted(make_folds(study(50), targets, 5, scheme, None, 0).fold[:5]) == [0, 1, 2, 3, 4]
+    with pytest.raises(TrilineaError, match="scarce is known in too few"):
+        make_folds(study(50), targets.assign(scarce=noise(2)["y"]), 5, scheme, None, 0)
+
+
 def test_groups_that_are_too_few_to_use_are_a_doubt():
     folds = make_folds(study(20, site=["x", "y"] * 10), noise(20), 5, "auto", None, 0)
     assert "may flatter for new ones" in folds.doubts[0]

@@ -62,6 +62,7 @@ def test_corrected_files_with_published_metadata_tables(reference_data, tmp_path
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(
         'workflow = "predict"\n[targets]\nflag = "spiked"\n[search]\nmodels = "pls"\n'
+        "[permutation]\nsubset = { conc_zol = 0 }\n"
     )
     result = trilinea.run(recipe, n_jobs=1).evaluation
     assert list(result.truth) == ["conc_cip", "conc_nap", "conc_zol", "spiked"]

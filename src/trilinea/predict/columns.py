@@ -9,6 +9,7 @@ import pandas as pd
 
 from trilinea.data.metadata import as_labels, find_column
 from trilinea.errors import StudyError, TrilineaError
+from trilinea.predict.targets import as_table
 from trilinea.readers import parse_numbers
 from trilinea.settings import listing, recipe_line
 
@@ -17,6 +18,32 @@ _NUMBER = r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?"
 _BELOW = r"(?:<=?|≤)\s*(.*)"
 _NOT_DETECTED = r"n\.? ?d\.?|b\.?d\.?l\.?|b?lo[dq]|not? ?detect(?:ed)?|non-?detect"
 _NOT_GIVEN = r"(?:n\.?/?a\.?|nan|-+|\?)?"
+_UNIT = r"\s.*|%|[a-zµμ]{1,5}/\w+|pp[mbt]|[mnuµμ]M"  # "3B" is a name
+_NO_LABEL = r"(?i:n/a|n\.a\.|nan|#n/a)|NA|\?"  # "-" and "Na" may be classes
+_CONCENTRATION_UNIT = re.compile(r"conc[a-z]*[\W_]*units?", re.IGNORECASE)
+_SYNONYMS = {"true": "yes", "y": "yes", "false": "no", "n": "no"}
+
+
+def are_headings(given: Any, table: pd.DataFrame) -> bool:
+    """Whether `given` names columns, as opposed to holding a value for each row of `table`."""
+    texts = isinstance(given, Sequence) and all(isinstance(item, str) for item in given)
+    return isinstance(given, str) or (
+        texts and (len(given) != len(table) or set(given) <= set(table))
+    )
+
+
+def by_name(given: Any, names: pd.Index, what: str) -> pd.DataFrame:
+    """A row for each sample. Rows that have labels are matched by name, and others by position."""
+    table = as_table(given)
+    labels = table.index.astype(str)
+    if isinstance(table.index, pd.RangeIndex) and len(table) == len(names):
+        return table.set_axis(names)
+    if not labels.isin(names).any() or labels.has_duplicates:
+        raise TrilineaError(
+            f"{what} needs a row for each of the {len(names)} samples, or their names as its "
+            f"index, once each; got {len(table)} rows, labelled {listing(labels, 3)}"
+        )
+    return table.set_axis(labels).reindex(names)
 
 
 def target_table(
@@ -37,18 +64,23 @@ def target_table(
             columns[heading] = _target(table[heading], name.casefold() in labels, below_limit)
         except TrilineaError as error:
             problems.append(str(error))
+    for heading in filter(_CONCENTRATION_UNIT.fullmatch, map(str, table)):
+        units = as_classes(table[heading].replace("[µμ]", "u", regex=True))
+        if len(found := units[units != ""].unique()) > 1 and likely_targets(table[[*columns]]):
+            problems.append(f"{heading} mixes {listing(found)}; convert the values to one unit")
     if problems:
         raise StudyError(problems)
     return pd.DataFrame(columns)
 
 
-def with_flag(targets: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Add a label that is "yes" where any quantity is above zero."""
+def flag_of(targets: pd.DataFrame, name: str) -> pd.Series:
+    """A further label, which is "yes" where any quantity is above zero."""
     quantities = targets.select_dtypes("number")
     if quantities.shape[1] == 0 or name in targets:
         raise TrilineaError(f"the flag {name!r} needs a name of its own, and quantities to go by")
     unknown = np.where(quantities.isna().any(axis=1), "", "no")
-    return targets.assign(**{name: np.where((quantities > 0).any(axis=1), "yes", unknown)})
+    flag = np.where((quantities > 0).any(axis=1), "yes", unknown)
+    return _target(pd.Series(flag, targets.index, name=name), True, None)
 
 
 def rows_where(table: pd.DataFrame, wanted: Mapping[str, Any]) -> np.ndarray:
@@ -57,7 +89,7 @@ def rows_where(table: pd.DataFrame, wanted: Mapping[str, Any]) -> np.ndarray:
     for name, values in wanted.items():
         cells = as_labels(table[find_column(table, name)].astype(object))
         texts = as_labels(pd.Series(np.atleast_1d(values).tolist(), dtype=object))
-        matching = cells.map(_key).isin(texts.map(_key)).to_numpy()
+        matching = cells.map(spelling).isin(texts.map(spelling)).to_numpy()
         if not matching.any():
             raise TrilineaError(
                 f"no sample has {name} = {listing(texts)}; its values are {listing(cells.unique())}"
@@ -67,16 +99,19 @@ def rows_where(table: pd.DataFrame, wanted: Mapping[str, Any]) -> np.ndarray:
 
 
 def as_classes(column: pd.Series) -> pd.Series:
-    """Labels as text. Spellings that differ only in case or spaces take the commonest one."""
+    """Labels as text. Spellings of one class, such as yes, Yes and TRUE, take the commonest."""
     cells = as_labels(column.astype(object)).astype(str).str.strip()
+    cells = cells.mask(cells.str.fullmatch(_NO_LABEL), "")
     usual: dict[str, str] = {}
     for text in cells.value_counts().index:
-        usual.setdefault(_key(text), text)
-    return cells.map(lambda text: usual[_key(text)])
+        usual.setdefault(spelling(text), text)
+    return cells.map(lambda text: usual[spelling(text)])
 
 
-def _key(text: str) -> str:
-    return " ".join(text.casefold().split())
+def spelling(text: str) -> str:
+    """What all ways of typing one label share."""
+    folded = " ".join(text.casefold().split())
+    return _SYNONYMS.get(folded, folded)
 
 
 def _target(column: pd.Series, is_label: bool, below_limit: BelowLimit | None) -> pd.Series:
@@ -86,6 +121,8 @@ def _target(column: pd.Series, is_label: bool, below_limit: BelowLimit | None) -
         is_label, column = quantity is None, column if quantity is None else quantity
     if is_label or set(column.dropna()) == {0, 1}:
         column = as_classes(column)
+    else:
+        column = column.astype(float)
     known = column[column != ""].dropna()
     if known.nunique() < 2:
         what = f"is {known.iloc[0]} in every sample" if len(known) else "is empty"
@@ -98,8 +135,7 @@ def _quantity(cells: pd.Series, below_limit: BelowLimit | None) -> pd.Series | N
     cells = cells.mask(cells.str.fullmatch(_NOT_GIVEN, case=False), "")
     limits = cells.str.extract(f"^{_BELOW}$")[0]
     below = limits.notna() | cells.str.fullmatch(_NOT_DETECTED, case=False)
-    # A unit may follow after a space. "3B" is a name.
-    numeric = cells.str.fullmatch(rf"[>≥~]?\s*{_NUMBER}(?:\s.*|%)?")
+    numeric = cells.str.fullmatch(rf"[>≥~]?\s*{_NUMBER}(?:{_UNIT})?")
     if not numeric.any() or (numeric | below).sum() <= (cells != "").sum() / 2:
         return None
     limits = limits.where(limits.str.fullmatch(_NUMBER, na=False), "")

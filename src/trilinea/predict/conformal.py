@@ -8,6 +8,9 @@ from numpy import ndarray
 
 from trilinea.predict.targets import Targets
 
+_OTHER_COLUMNS = ("sample", "unusual", "reason", "severity", "fold", "file")
+_SUFFIXES = ("low", "high", "probability", "plausible", "known")
+
 
 def margins(targets: Targets, truth: ndarray, outputs: ndarray, confidence: float) -> ndarray:
     """For each target, the error that a new sample exceeds with a chance of 1 - `confidence`.
@@ -28,11 +31,14 @@ def margins(targets: Targets, truth: ndarray, outputs: ndarray, confidence: floa
 def prediction_table(targets: Targets, outputs: ndarray, margin: ndarray) -> pd.DataFrame:
     """Predictions with their limits, or for a label its probability and all plausible classes.
 
-    `margin` has a column for each target, and may have a row for each sample.
+    `margin` has a column for each target, and may have a row for each sample. If another column of
+    the results has a target's name, the target's is "NAME predicted".
     """
     decoded, table = targets.decode(outputs), {}
+    taken = {*_OTHER_COLUMNS, *(f"{name} {suffix}" for name in decoded for suffix in _SUFFIXES)}
     for (name, columns, _), width in zip(targets, np.transpose(margin), strict=True):
-        table[name], block = decoded[name], outputs[:, columns]
+        table[f"{name} predicted" if name in taken else name] = decoded[name]
+        block = outputs[:, columns]
         if (classes := targets.classes[name]) is None:
             table[f"{name} low"], table[f"{name} high"] = block[:, 0] - width, block[:, 0] + width
         else:

@@ -16,7 +16,7 @@ from trilinea.errors import TrilineaError
 from trilinea.models.preprocessing import Preprocessing, carried_spectra
 from trilinea.predict import conformal, metrics
 from trilinea.predict.choice import Choice
-from trilinea.predict.columns import target_table, with_flag
+from trilinea.predict.columns import are_headings, by_name, flag_of, target_table
 from trilinea.predict.families import SELECTED, Family, families
 from trilinea.predict.folds import make_folds
 from trilinea.predict.front import Front, Views, ready_study
@@ -25,8 +25,8 @@ from trilinea.predict.predictor import Predictor, novelty
 from trilinea.predict.result import Evaluation
 from trilinea.predict.search import predict_out_of_fold
 from trilinea.predict.settings import EvaluationSettings
-from trilinea.predict.targets import Targets, as_table
-from trilinea.settings import listing
+from trilinea.predict.targets import Targets
+from trilinea.settings import listed, listing
 
 MIN_SAMPLES = 10
 MAX_TARGETS, MAX_CLASSES = 50, 100
@@ -59,10 +59,10 @@ def evaluate(
     """
     chosen = EvaluationSettings.parse(settings)
     study = ready_study(data)
-    names = as_study(data)["sample"].values
-    table = _target_table(study, targets, names, chosen)
-    if groups is not None and np.shape(groups) == names.shape and not isinstance(groups, pd.Series):
-        groups = pd.Series(groups, names)  # corrections may have left samples out
+    before = sample_table(as_study(data))  # corrections may have left samples out
+    table = _target_table(study, targets, before, chosen)
+    if groups is not None and not are_headings(groups, before):
+        groups = by_name(groups, before.index, "groups")
     known = (table.notna() & (table != "")).any(axis=1).to_numpy()
     unknown, study, table = study.isel(sample=~known), _subset(study, known), table[known]
     _check_size(table)
@@ -129,28 +129,22 @@ def _subset(study: xr.Dataset, rows: ndarray) -> xr.Dataset:
 
 
 def _target_table(
-    study: xr.Dataset, targets: Any, names: ndarray, chosen: EvaluationSettings
+    study: xr.Dataset, targets: Any, before: pd.DataFrame, chosen: EvaluationSettings
 ) -> pd.DataFrame:
-    """A row for each sample of `study`. `names` are those that the user's rows stand for."""
+    """A row for each sample of `study`. The user's rows stand for those of `before`."""
     table = sample_table(study)
-    targets = [targets] if isinstance(targets, str) else targets
-    is_names = isinstance(targets, Sequence) and all(isinstance(item, str) for item in targets)
-    if is_names and (len(targets) != len(names) or set(targets) <= set(table)):
-        headings = list(targets)
+    if are_headings(targets, before):
+        headings = listed(targets)
     else:
-        given = as_table(targets)
-        if isinstance(given.index, pd.RangeIndex) and len(given) == len(names):
-            given.index = pd.Index(names)
-        elif not given.index.astype(str).isin(names).any() or given.index.has_duplicates:
-            raise TrilineaError(
-                f"targets needs a row for each of the {len(names)} samples, or their names as its "
-                f"index, once each; got {len(given)} rows, labelled {listing(given.index, 3)}"
-            )
-        table, headings = given.rename(index=str).reindex(table.index), list(given)
+        table = by_name(targets, before.index, "targets").reindex(table.index)
+        headings = list(table)
     if not headings:
         raise TrilineaError(f"name the columns to predict; there are: {listing(table, 20)}")
-    table = target_table(table, headings, chosen.classes, chosen.below_limit)
-    return with_flag(table, chosen.flag) if chosen.flag else table
+    found = target_table(table, headings, chosen.classes, chosen.below_limit)
+    if not chosen.flag:
+        return found
+    below = "zero" if chosen.below_limit == "half" else chosen.below_limit  # n.d. is no spike
+    return found.join(flag_of(target_table(table, headings, chosen.classes, below), chosen.flag))
 
 
 def _check_size(table: pd.DataFrame) -> None:

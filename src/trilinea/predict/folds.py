@@ -17,7 +17,8 @@ from trilinea.data.duplicates import first_copy
 from trilinea.data.metadata import group_labels, sample_table, user_table
 from trilinea.data.replicates import find_replicates
 from trilinea.errors import StudyError, TrilineaError
-from trilinea.settings import listing
+from trilinea.predict.columns import are_headings, by_name, spelling
+from trilinea.settings import listed, listing
 
 Scheme = Literal["auto", "stratified", "blocked"]
 MIN_FOLDS = 3  # one to test on, one to tune on, and one to train on
@@ -26,6 +27,8 @@ _GROUP_HEADING = re.compile(
     r"([\W_]*(id|name|no|code))?",
     re.IGNORECASE,
 )
+# Of "Del_cip8", "Del"; and then of "lake_01_a", "S01-2" or "S01b", all but the last part.
+_STEMS = (r"^(.*?[^\W\d_].*?)[ _]", r"^(.+)(?:[-_. ].+|(?<=\d)(?:[a-zA-Z]|(?i:r|rep)\d+))$")
 _LEAST_SERIAL_CORRELATION = 0.3
 
 
@@ -50,8 +53,8 @@ def find_groups(
     """A group per sample, where the groups came from, and doubts about them.
 
     Replicates and exact copies always share a group. With `given` None, so do samples that share a
-    column such as "water" or "site", or else the start of their names, provided that this leaves
-    `least` groups, and two for each class in `labels`.
+    column such as "water" or "site", or else the start of their names. These must leave enough
+    groups (the names, `least`), and two for some class of each of `labels`.
     """
     replicates = find_replicates(study)
     known = [replicates.groups, first_copy(study["eem"].values)]
@@ -59,11 +62,12 @@ def find_groups(
         keys, source = _given_groups(study, given)
         return _joined(*known, keys), source, []
     finest, doubts = _joined(*known), list[str]()
-    for keys, source in _candidates(study, labels):
+    for keys, source, enough in _candidates(study, labels, least):
         groups = _joined(finest, keys)
         if not 0 < groups.max() < finest.max():
             continue
-        if groups.max() + 1 >= least and all(n > 1 for *_, n in _class_counts(labels, groups)):
+        testable = {name for name, _, n in _class_counts(labels, groups) if n > 1}
+        if groups.max() + 1 >= enough and len(testable) == labels.shape[1]:
             return groups, source, doubts
         if not any(np.array_equal(groups, _joined(finest, labels[name])) for name in labels):
             doubts.append(
@@ -71,29 +75,36 @@ def find_groups(
                 "hold for further samples of the same groups, and may flatter for new ones."
             )
     has_groups = finest.max() + 1 < len(finest)
-    return finest, (replicates.source or "identical EEMs") if has_groups else "", doubts
+    return finest, (replicates.source or "identical EEMs") if has_groups else "", doubts[:1]
 
 
 def _given_groups(study: xr.Dataset, given: Any) -> tuple[Sequence[Any], str]:
     table = sample_table(study)
-    names = [given] if isinstance(given, str) else list(given)
-    if len(names) == len(table) and not set(names) <= set(table):
-        keys = given.reindex(table.index) if isinstance(given, pd.Series) else names
-        return list(pd.Series(keys, dtype=object).fillna("")), "the groups given"
-    if not names:
-        return [""] * len(table), ""
-    if not all(isinstance(name, str) for name in names):
-        raise TrilineaError(f"got {len(names)} groups for {len(table)} samples")
-    return list(group_labels(table, names)), f"the column {' and '.join(names)}"
+    if are_headings(given, table):
+        names = list(map(str, listed(given)))
+        source = f"the column {' and '.join(names)}"
+    else:
+        table, source = by_name(given, table.index, "groups"), "the groups given"
+        names = list(table)
+    return (_keys(table, names), source) if names else ([""] * len(table), "")
 
 
-def _candidates(study: xr.Dataset, labels: pd.DataFrame) -> Iterator[tuple[Sequence[str], str]]:
+def _keys(table: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    return list(group_labels(table, names).map(spelling))
+
+
+def _candidates(
+    study: xr.Dataset, labels: pd.DataFrame, least: int
+) -> Iterator[tuple[Sequence[str], str, int]]:
+    """Keys, their source, and how many groups they need. A column is better evidence than names."""
     table = user_table(study)
     for heading in map(str, table):
         if _GROUP_HEADING.fullmatch(heading) and heading not in labels:
-            yield list(group_labels(table, [heading]).str.casefold()), f"the column {heading}"
-    stems = table.index.str.extract(r"^(.*?[^\W\d_].*?)[ _]", expand=False).fillna("")
-    yield list(stems), f"the start of the names ({listing(stems.unique().drop('', 'ignore'), 3)})"
+            yield _keys(table, [heading]), f"the column {heading}", min(least, MIN_FOLDS)
+    for pattern in _STEMS:
+        stems = table.index.str.extract(pattern, expand=False).fillna("")
+        examples = listing(stems.unique().drop("", "ignore"), 3)
+        yield list(stems), f"the start of the names ({examples})", least
 
 
 def _joined(*labelings: Any) -> ndarray:
@@ -124,19 +135,36 @@ def make_folds(
     labels = targets.select_dtypes(exclude="number")
     groups, source, doubts = find_groups(study, given, labels, count)
     unit = "groups" if groups.max() + 1 < len(groups) else "samples"
+    if given is None:
+        count = max(min(count, groups.max() + 1), MIN_FOLDS)
     if groups.max() + 1 < count:
         raise TrilineaError(
             f"{count} folds need at least {count} independent {unit}, and there are "
             f"{groups.max() + 1}; the fewest folds are {MIN_FOLDS}"
         )
-    doubts += _small_classes(labels, groups, count, unit)
-    drifting = _serially_correlated(targets, groups) if scheme != "blocked" else None
+    # A class that is all one group can only be tested on itself. The other groups stay whole.
+    lone = [(name, label) for name, label, n in _class_counts(labels, groups) if n == 1]
+    split = np.any([labels[name] == label for name, label in lone], axis=0) & (given is None)
+    parts = _joined(find_groups(study, [], labels, count)[0], np.where(split, None, groups))
+    doubts += _small_classes(labels, parts, count, unit)
+    doubts += [
+        f"The class {label!r} of {name} is all one group, which the folds split. Its score holds "
+        "for further samples of that group, and may flatter for new ones."
+        for name, label in lone
+    ]
+    # The samples that know a scarce target are spread over the folds, as a class is.
+    known = targets.notna() & (targets != "")
+    scarce = known.loc[:, known.mean() < 0.5].groupby(parts).transform("any").add_suffix(" known")
+    alike = [name for name in targets if _is_serial(targets[name], groups)]
+    drifting = alike[0] if alike and scheme != "blocked" else None
     if scheme == "blocked" or (drifting and scheme == "auto"):
-        fold, text = _blocks(labels, groups, count), f"{count} blocks of consecutive samples"
+        in_runs = labels.filter(alike) if labels.columns.isin(alike).any() else labels.iloc[:, :1]
+        fold = _blocks(pd.concat([in_runs, scarce], axis=1), parts, count)
+        text = f"{count} blocks of consecutive samples"
         text += f", as neighbours are alike in {drifting}" if drifting else ""
     else:
-        fold, text = _dealt(labels, groups, count, seed), f"{count} random folds"
-        text += ", stratified by class" if labels.shape[1] else ""
+        fold = _dealt(pd.concat([labels, scarce], axis=1), parts, count, seed)
+        text = f"{count} random folds{', stratified by class' if labels.shape[1] else ''}"
         if drifting:
             doubts.append(
                 f"Neighbouring samples are alike in {drifting}, so random folds may flatter."
@@ -145,13 +173,14 @@ def make_folds(
         raise TrilineaError(f"the groups are too few or too uneven for {count} folds; use fewer")
     if unit == "groups":
         text += f". Each of {groups.max() + 1} groups, from {source or 'replicates'}, stays whole"
+        text += ", unless it is all of a class" if lone else ""
     else:
         text += ". Every sample counts as independent"
-    known = targets.notna() & (targets != "")
-    for name, _, n in _class_counts(known.replace({True: "known", False: ""}), fold):
-        if n < MIN_FOLDS:
+    for name, column in known.items():
+        if (n := len(np.unique(fold[column]))) < MIN_FOLDS:
             raise TrilineaError(
-                f"{name} is known in too few samples, which fall in {n} of the folds"
+                f"{name} is known in too few independent {unit}: they fall in {n} of the folds, "
+                f"and it takes {MIN_FOLDS}. Leave it out of the targets"
             )
     doubts += [
         f"The class {label!r} of {name} lies in one fold, where no model can know it."
@@ -185,25 +214,26 @@ def _small_classes(labels: pd.DataFrame, groups: ndarray, count: int, unit: str)
     ]
 
 
-def _serially_correlated(targets: pd.DataFrame, groups: ndarray) -> str | None:
-    """A quantity in which each group resembles the one before it, as in a time series."""
-    means = targets.select_dtypes("number").groupby(groups).mean()
-    for name, column in means.items():
-        values = (column - column.mean()).dropna().to_numpy()
-        bar = max(_LEAST_SERIAL_CORRELATION, 3 / np.sqrt(max(len(values), 1)))
-        if values[1:] @ values[:-1] > bar * (values @ values):
-            return str(name)
-    return None
+def _is_serial(column: pd.Series, groups: ndarray) -> bool:
+    """Whether each group resembles the one before it, as in a time series."""
+    is_label = column.dtype.kind not in "fiu"
+    known = (column != "").to_numpy() if is_label else column.notna().to_numpy()
+    table = pd.get_dummies(column[known]) if is_label else column[known]
+    means = table.groupby(groups[known]).mean()
+    values = (means - means.mean()).to_numpy()
+    bar = max(_LEAST_SERIAL_CORRELATION, 3 / np.sqrt(len(values)))
+    return bool(np.vdot(values[1:], values[:-1]) > bar * np.vdot(values, values))
 
 
 def _strata(labels: pd.DataFrame) -> ndarray:
-    return np.zeros(len(labels), int) if labels.empty else labels.groupby([*labels]).ngroup().values
+    keys = [column.to_numpy() for _, column in labels.items()]
+    return labels.groupby(keys).ngroup().to_numpy() if keys else np.zeros(len(labels), int)
 
 
 def _dealt(labels: pd.DataFrame, groups: ndarray, count: int, seed: int) -> ndarray:
     strata, fold = _strata(labels), np.empty(len(groups), int)
     if np.bincount(strata).max() < count:  # which scikit-learn refuses
-        return _blocks(labels, groups, count)
+        return _blocks(labels.iloc[:, :1], groups, count)
     splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")  # ours says more
@@ -213,9 +243,9 @@ def _dealt(labels: pd.DataFrame, groups: ndarray, count: int, seed: int) -> ndar
 
 
 def _blocks(labels: pd.DataFrame, groups: ndarray, count: int) -> ndarray:
-    """Runs of consecutive groups, within each class of the first label."""
+    """Runs of consecutive groups, within each combination of classes."""
     firsts = np.unique(groups, return_index=True)[1]
-    strata, fold, dealt = _strata(labels.iloc[:, :1])[firsts], np.empty(len(firsts), int), 0
+    strata, fold, dealt = _strata(labels)[firsts], np.empty(len(firsts), int), 0
     for stratum in np.unique(strata):
         members = np.flatnonzero(strata == stratum)
         # Each class starts where the last stopped, so that small ones do not crowd the first folds.

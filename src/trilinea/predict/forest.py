@@ -25,6 +25,7 @@ class Forest(Multitask):
     ----------
     n_estimators : trees in each forest.
     max_depth : None grows each tree in full.
+    classify : take numbers for labels too. scikit-learn's folds are then stratified.
 
     Notes
     -----
@@ -33,10 +34,16 @@ class Forest(Multitask):
     """
 
     def __init__(
-        self, n_estimators: int = 200, *, max_depth: int | None = None, random_state: int = 0
+        self,
+        n_estimators: int = 200,
+        *,
+        max_depth: int | None = None,
+        classify: bool = False,
+        random_state: int = 0,
     ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth
+        self.classify = classify
         self.random_state = random_state
 
     def _learn(self, values: ndarray, truth: ndarray) -> None:

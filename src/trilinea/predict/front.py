@@ -54,20 +54,21 @@ class Front:
     ) -> tuple[Self, Views]:
         """The front for these training samples, and their views."""
         grid, filler = CommonGrid(), FillGaps()
-        gridded = grid.fit_transform(eems)
-        filled = filler.fit_transform(gridded)
+        eems = grid.fit_transform(eems)
+        filled = filler.fit_transform(eems)
+        eems = eems if kind == "parafac" else filled  # which frees a fold's copy
         pca = (FlatPCA(count) if count and kind == "pca" else FlatPCA()).fit(filled)
         extractor: Any = None
         if kind == "parafac":
             extractor = ParafacScores(random_state=seed)
-            extractor.set_params(n_components=count or extractor.n_components).fit(gridded)
+            extractor.set_params(n_components=count or extractor.n_components).fit(eems)
         elif kind == "tucker":
             ranks = [min(count or pca.n_components, size) for size in filled.shape]
             extractor = Tucker(ranks).fit(filled)
         elif kind == "indices":
             extractor = OpticalIndices().fit(filled)
         front = cls(grid, filler, pca, extractor)
-        return front, front._views(gridded, filled)
+        return front, front._views(eems, filled)
 
     def views(self, eems: xr.DataArray) -> tuple[Views, pd.DataFrame]:
         """New samples' views, and the statistics that say how unlike the training set they are."""

@@ -16,6 +16,9 @@ MAX_LATENT = 200
 class Trivial(Multitask):
     """Predicts each quantity's mean, and each label's commonest class."""
 
+    def __init__(self, *, classify: bool = False) -> None:
+        self.classify = classify
+
     def _learn(self, values: ndarray, truth: ndarray) -> None:
         self.mean_ = centre_and_scale(truth)[0]
 
@@ -36,14 +39,21 @@ class PLS(Multitask):
     multiway : with True, the weights are a product of one vector per mode of X, as in `NPLS`.
         Otherwise X is flattened.
     scale : divide each feature by its standard deviation, so that weak ones count too.
+    classify : take numbers for labels too. scikit-learn's folds are then stratified.
     """
 
     def __init__(
-        self, n_components: int = 10, *, multiway: bool = False, scale: bool = False
+        self,
+        n_components: int = 10,
+        *,
+        multiway: bool = False,
+        scale: bool = False,
+        classify: bool = False,
     ) -> None:
         self.n_components = n_components
         self.multiway = multiway
         self.scale = scale
+        self.classify = classify
 
     def _learn(self, values: ndarray, truth: ndarray) -> None:
         count = check_count("n_components", self.n_components, MAX_LATENT)
@@ -51,7 +61,8 @@ class PLS(Multitask):
         shape = values.shape[1:] if self.multiway else rows.shape[1:]
         spreads = centre_and_scale(rows)[1] if self.scale else np.ones(1)
         self.mean_, self.parts_ = rows.mean(axis=0), {}
-        shared = (rows - self.mean_) / spreads if self.scale else rows - self.mean_
+        shared = rows - self.mean_
+        shared /= spreads
         for name, columns, _ in self.targets_:
             known = known_rows(truth, columns)
             x, y = shared[known], truth[known, columns]

@@ -46,6 +46,7 @@ class MultitaskMLP(Multitask):
     log_targets : learn quantities as log(1 + y / s), where s is a tenth of the median of their
         positive values, so that zeros are allowed and the unit does not matter.
     device : for PyTorch, such as "cpu", "cuda" or "mps".
+    classify : take numbers for labels too. scikit-learn's folds are then stratified.
     random_state : the seed of the first weights and of the order of the samples.
 
     Attributes
@@ -63,6 +64,7 @@ class MultitaskMLP(Multitask):
         log_targets: bool = False,
         epochs: int = 200,
         device: str = "cpu",
+        classify: bool = False,
         random_state: int = 0,
     ) -> None:
         self.hidden_layer_sizes = hidden_layer_sizes
@@ -72,6 +74,7 @@ class MultitaskMLP(Multitask):
         self.log_targets = log_targets
         self.epochs = epochs
         self.device = device
+        self.classify = classify
         self.random_state = random_state
 
     def fit_matrix(self, X: Any, targets: Targets, truth: ndarray) -> "MultitaskMLP":
@@ -110,7 +113,7 @@ class MultitaskMLP(Multitask):
     def standard_features(self, X: Any) -> ndarray:
         """The inputs of the network."""
         centre, scale = self.x_scaling_
-        return (np.asarray(X, float).reshape(len(X), -1) - centre) / scale
+        return (np.asarray(X, float).reshape(-1, len(centre)) - centre) / scale
 
     def standard_targets(self, truth: ndarray) -> ndarray:
         """What the network is trained to give."""

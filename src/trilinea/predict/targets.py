@@ -6,10 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from numpy import ndarray
 
 from trilinea.data.metadata import as_labels
 from trilinea.errors import TrilineaError
+from trilinea.solvers.algebra import blocks
 
 # Accuracy alone is too coarse to choose by, and PLS's probabilities too rough to lead.
 _BRIER_WEIGHT = 0.1
@@ -17,15 +19,22 @@ _BRIER_WEIGHT = 0.1
 
 def as_table(y: Any) -> pd.DataFrame:
     """Targets as a table. Arrays' columns are called y, or y1, y2 and so on."""
+    if isinstance(y, xr.DataArray) and y.ndim in (1, 2) and y.dims[0] in y.indexes:
+        y = y.to_pandas()
     if isinstance(y, pd.DataFrame | Mapping):
         return pd.DataFrame(y).rename(columns=str)
     if isinstance(y, pd.Series):
         return y.to_frame("y" if y.name is None else str(y.name))
     values = np.asarray(y)
     if values.ndim not in (1, 2) or not values.size:
-        raise TrilineaError(f"y needs a value or a row for each sample, got shape {values.shape}")
+        raise TrilineaError(f"expected a value or a row for each sample, got {y!r:.40}")
     names = ["y"] if values.ndim == 1 else [f"y{n + 1}" for n in range(values.shape[1])]
     return pd.DataFrame(values.reshape(len(values), -1), columns=names).infer_objects()
+
+
+def _order(label: Any) -> tuple[float, str]:
+    """As scikit-learn's scorers expect the classes: 2 before 10."""
+    return label if isinstance(label, int | float) else np.inf, str(label)
 
 
 @dataclass(frozen=True)
@@ -39,8 +48,8 @@ class Targets:
     classes: dict[str, list[Any] | None]
 
     @classmethod
-    def of(cls, table: pd.DataFrame) -> Self:
-        """Columns of numbers are quantities. Text, booleans and categories are labels."""
+    def of(cls, table: pd.DataFrame, classify: bool = False) -> Self:
+        """Numbers are quantities, unless `classify`. Text, booleans and categories are labels."""
         classes: dict[str, list[Any] | None] = {}
         for name, column in table.items():
             known = column[as_labels(column.astype(object)) != ""]
@@ -48,8 +57,10 @@ class Targets:
                 raise TrilineaError(f"no sample has a value for {name}")
             if column.dtype.kind == "f" and np.isinf(known).any():
                 raise TrilineaError(f"{name} holds infinite values; leave unknown values empty")
-            quantity = column.dtype.kind in "fiu"
-            classes[str(name)] = None if quantity else sorted(set(known.tolist()), key=str)
+            if classify and column.dtype.kind == "f" and (known % 1).any():
+                raise TrilineaError(f"{name} is continuous, so it cannot be classified")
+            quantity = column.dtype.kind in "fiu" and not classify
+            classes[str(name)] = None if quantity else sorted(set(known.tolist()), key=_order)
         return cls(classes)
 
     def __iter__(self) -> Iterator[tuple[str, slice, bool]]:
@@ -109,6 +120,8 @@ class Targets:
 
 def centre_and_scale(matrix: ndarray) -> tuple[ndarray, ndarray]:
     """Each column's mean and standard deviation over its known values; 1 if it has no spread."""
-    columns = pd.DataFrame(matrix)
-    centre, scale = columns.mean().fillna(0).to_numpy(), columns.std(ddof=0).to_numpy()
+    centre, scale = np.empty((2, matrix.shape[1]))
+    for part in blocks(matrix.T):
+        columns = pd.DataFrame(matrix[:, part])
+        centre[part], scale[part] = columns.mean().fillna(0), columns.std(ddof=0)
     return centre, np.where(scale > 1e-12 * np.abs(centre), scale, 1)

@@ -46,8 +46,8 @@ def analyse(recipe: Recipe, source: Path, n_jobs: int) -> Results:
     evaluation = evaluate(study, columns, n_jobs=n_jobs, **recipe.evaluation_settings())
     asked = recipe.permutation
     by = evaluation.labels[:1] if asked.by is None else asked.by
-    metadata = sample_table(study).loc[evaluation.truth.index]
-    table = metadata.assign(**evaluation.truth[evaluation.labels])
+    table = sample_table(study).loc[evaluation.truth.index]
+    table[evaluation.labels] = evaluation.truth[evaluation.labels]
     tests, problems = {}, []
     for name in (find_column(table, name) for name in by):
         try:
@@ -94,7 +94,7 @@ def _checked_columns(recipe: Recipe, study: xr.Dataset) -> list[str]:
         target_table(table, columns, asked.classes, asked.below_limit)
     except StudyError as error:
         problems += error.problems
-    with_flag = table.assign(**{asked.flag: ""}) if asked.flag else table
+    with_flag = pd.DataFrame(columns=[*table, asked.flag]) if asked.flag else table
     for key, among, names in [
         ("validation.groups", table, recipe.validation.groups or []),
         ("permutation.by", with_flag, recipe.permutation.by or []),

@@ -33,6 +33,12 @@ class Validation(FoldSettings):
     )
 
 
+def _as_texts(values: Any) -> Any:
+    """TOML's false or 0 stands for the cell that reads so."""
+    values = listed(values)
+    return [str(value) for value in values] if isinstance(values, list) else values
+
+
 class Permutation(Settings):
     """Tests of whether groups differ."""
 
@@ -41,7 +47,7 @@ class Permutation(Settings):
         "Columns whose groups are compared; [] for none. Default: the first label.",
         ["source"],
     )
-    subset: dict[str, Annotated[list[str], BeforeValidator(listed)]] = setting(
+    subset: dict[str, Annotated[list[str], BeforeValidator(_as_texts)]] = setting(
         {}, "Test only the samples with these values.", {"spiked": ["no"]}
     )
     n_permutations: int = setting(5000, "For each pair.", ge=1, le=MAX_PERMUTATIONS)
