@@ -19,6 +19,7 @@ from trilinea.solvers.observations import Observations
 from trilinea.solvers.products import combine_rows, dot_rows
 
 _SPARE_DIRECTIONS = 4
+_NOISE_LIKE = 0.02  # a direction's energy, as a share of what the components leave
 # Below this many cells, a pass over the core costs no more than the rest of a sweep.
 _SMALL_CORE = 40_000
 
@@ -125,7 +126,8 @@ def _principal_directions(matrix: ndarray, rank: int) -> ndarray:
             return directions
         noise = (energy - energies.sum()) / max(min(matrix.shape) - count, 1)
         notable = np.sum(energies > max(0.3 * energies[rank - 1], 2 * noise, 1e-14 * energy))
-        if notable < count:
+        # Where the last component can only fit noise, a wider search finds nothing better.
+        if notable < count or energies[rank - 1] < _NOISE_LIKE * (energy - energies[:rank].sum()):
             return directions[: max(notable, rank + _SPARE_DIRECTIONS)]
         count *= 2
 
