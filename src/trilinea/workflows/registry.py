@@ -73,6 +73,14 @@ def applying_module(model: Path) -> Any:
     """
     from trilinea.exchange.netcdf import saved_type
 
+    # Its model may be a PARAFAC, but of data that were read and centred in another way.
+    recipe = model.parent / "recipe.toml"
+    if recipe.is_file() and b'workflow = "multiway"' in recipe.read_bytes().splitlines():
+        raise TrilineaError(
+            f"{model.parent} is a multi-way run, which this command cannot apply. Add the new "
+            "samples to its data with no reference values, and run it again. Or in Python, use "
+            "trilinea.load(FILE).check(new), after the transform of preprocessing.nc if it has one"
+        )
     name = {"Predictor": "predict", "BatchMonitor": "batch"}.get(saved_type(model) or "")
     return name and import_module(_package("workflow", name) + ".applying")
 

@@ -184,7 +184,8 @@ def _are_labels(cells: ndarray, inner: ndarray, titled: bool) -> bool:
     values = to_floats(cells.tolist(), None, likely=".")
     steps = np.diff(values)
     even = len(steps) > 1 and np.allclose(steps, steps[0], 0.02, 0)
-    return _in_order(values) and (even or np.abs(values).max() > 3 * np.nanmax(np.abs(inner)))
+    large = bool(np.abs(values).max() > 3 * np.nanmax(np.abs(inner)))
+    return _in_order(values) and (even or large)
 
 
 def _in_order(values: ndarray) -> bool:
