@@ -1,5 +1,7 @@
 """Unfold PCA and Tucker."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -135,7 +137,7 @@ def test_the_sse_over_observed_cells_never_rises():
 def test_nonnegative_tucker(planted, ranks, missing):
     x, _ = planted((10, 9, 8), 2, noise=0.01, missing=missing)
     model = Tucker(ranks, constraints="nonnegative", n_starts=2, tol=1e-6).fit(x)
-    assert min(part.min() for part in [model.core_, *model.factors_]) >= 0
+    assert min(part.min() for part in [model.core_, *model.factors_] if part is not None) >= 0
     assert model.sse_ < 1.1 * Tucker(ranks).fit(x).sse_
     np.testing.assert_allclose(model.transform(x), model.scores_, atol=0.01 * model.scores_.max())
 
@@ -180,3 +182,21 @@ def test_a_scan_that_stops_too_early_says_so():
 def test_impossible_models_are_refused(model, message):
     with pytest.raises(TrilineaError, match=message):
         model.fit(tucker_array((6, 5, 4), (2, 2, 2)))
+
+
+@pytest.mark.parametrize("ranks", [(None, 2, 2), (None, None, 2), (None, 2, None), (2, None, 2)])
+def test_a_mode_that_is_not_reduced_takes_no_square_matrix(planted, ranks):
+    x, _ = planted((3000, 30, 4) if ranks[1] else (4, 3000, 30), 2, noise=0.01)
+    holed = x[:3].copy()
+    holed[:, 1, 1] = np.nan
+    tracemalloc.start()
+    model = Tucker(ranks).fit(x)
+    rebuilt = model.inverse_transform(model.transform(holed))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 12 * x.nbytes
+    assert len(model.loadings_) == np.count_nonzero(ranks[1:])
+    np.testing.assert_allclose(
+        model.transform(x), model.scores_, atol=1e-5 * abs(model.scores_).max()
+    )
+    assert np.linalg.norm(rebuilt - x[:3]) < 0.03 * np.linalg.norm(x[:3])

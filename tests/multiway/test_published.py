@@ -25,6 +25,21 @@ def test_gram_gives_the_amino_acids_in_both_mixtures(arrays, analyte, error):
     np.testing.assert_allclose(found, y[3:, analyte], error)
 
 
+def test_the_phenylalanine_that_gram_finds_in_excess_is_in_the_data(arrays):
+    x, y = (arrays("amino")[key] for key in "xy")
+    shares = np.linalg.lstsq(x[:3].reshape(3, -1).T, x[3:].reshape(2, -1).T)[0][2]
+    assert (shares > 1.1 * y[3:, 2] / y[2, 2]).all()
+    np.testing.assert_allclose([multiway.gram(x[2], x[n], 3).ratio for n in (3, 4)], shares, 0.03)
+
+
+@pytest.mark.parametrize(("ranks", "missing"), [((2, 4, 3), False), ((2, 5, 3), True)])
+def test_tucker_leaves_the_local_minimum_of_its_first_start(arrays, ranks, missing):
+    x = arrays("tv_ratings")["x"]
+    x[0, 0, 0] = np.nan if missing else x[0, 0, 0]
+    one, usual, many = (Tucker(ranks, n_starts=n).fit(x).sse_ for n in (1, None, 20))
+    assert usual == pytest.approx(many, 1e-6) and usual < 0.99 * one
+
+
 def test_tucker_on_tv_ratings(arrays):
     assert Tucker((2, 3, 4)).fit(arrays("tv_ratings")["x"]).sse_ == pytest.approx(
         51113.10, abs=0.01

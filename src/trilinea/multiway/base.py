@@ -70,7 +70,11 @@ class ScoreModel(TransformerMixin, MultiwayEstimator):
     def loadings_(self) -> dict[str, xr.DataArray]:
         """The labelled loadings of every mode but the first."""
         pairs = list(zip(self.axes_.items(), self.factors_, strict=True))[1:]
-        return {dim: with_components(factor, {dim: axis}) for (dim, axis), factor in pairs}
+        return {
+            dim: with_components(factor, {dim: axis})
+            for (dim, axis), factor in pairs
+            if factor is not None
+        }
 
     @property
     def samples_(self) -> pd.DataFrame:
@@ -125,25 +129,28 @@ class Decomposition(ScoreModel):
     def inverse_transform(self, scores: Any) -> ndarray:
         """The data that these scores stand for."""
         check_is_fitted(self)
+        if np.shape(scores)[-1:] != (count := self.scores_.shape[-1],):
+            raise TrilineaError(f"expected rows of {count} scores, got shape {np.shape(scores)}")
+        return self._rebuilt(np.asarray(scores)).reshape(-1, *shape_of(self.axes_)[1:])
+
+    def _rebuilt(self, scores: ndarray) -> ndarray:
+        return scores @ self._basis()
+
+    def _solved(self, values: ndarray) -> ndarray:
         basis = self._basis()
-        if np.shape(scores)[-1:] != (len(basis),):
-            raise TrilineaError(
-                f"expected rows of {len(basis)} scores, got shape {np.shape(scores)}"
-            )
-        return np.reshape(np.asarray(scores) @ basis, (-1, *shape_of(self.axes_)[1:]))
+        return least_squares_scores(values.reshape(-1, basis.shape[1]), basis, self._nonnegative())
+
+    def _squares(self, values: ndarray, scores: ndarray) -> ndarray:
+        return squares_left(values, scores, self._basis())
 
     def _project(self, X: Any) -> tuple[ndarray, ndarray, ndarray, Axes]:
         values, axes = unpack(X, 2, self.axes_)
         find_gaps(values)
-        basis = self._basis()
-        scores = least_squares_scores(
-            values.reshape(-1, basis.shape[1]), basis, self._nonnegative()
-        )
-        scores = scores.reshape(len(values), *self.scores_.shape[1:])
-        return scores, *root_mean_squares(squares_left(values, scores, basis)), axes
+        scores = self._solved(values).reshape(len(values), *self.scores_.shape[1:])
+        return scores, *root_mean_squares(self._squares(values, scores)), axes
 
     def _record_fit(self, values: ndarray) -> None:
-        record_fit(self, squares_left(values, self.scores_, self._basis()))
+        record_fit(self, self._squares(values, self.scores_))
 
 
 def least_squares_scores(rows: ndarray, basis: ndarray, nonnegative: bool = False) -> ndarray:

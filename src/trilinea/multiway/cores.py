@@ -22,7 +22,7 @@ from trilinea.multiway.linear import (
     solve,
     upward,
 )
-from trilinea.solvers.algebra import leading_directions, unfold
+from trilinea.solvers.algebra import leading_directions
 from trilinea.solvers.hooi import orthogonal_iteration
 
 Ranks = Sequence[int | None]
@@ -42,6 +42,11 @@ class Fit(NamedTuple):
     loss: float
     iterations: int
     converged: bool
+
+
+def unfold(array: ndarray, mode: int) -> ndarray:
+    """A row for each slab of `mode`. The columns are in the order that is quickest to get."""
+    return array.swapaxes(0, mode).reshape(array.shape[mode], -1)
 
 
 def times(array: ndarray, matrix: ndarray, mode: int) -> ndarray:
@@ -108,7 +113,7 @@ def fit_orthogonal(
 ) -> Fit:
     """Higher-order orthogonal iteration. Gaps are filled from the model as it improves."""
     if gaps is None and start is None and values.size <= _SMALL and None not in ranks:
-        bases, sweeps, converged = orthogonal_iteration(
+        bases, _, sweeps, converged = orthogonal_iteration(
             values, list(filter(None, ranks)), tol, max_iter
         )
         core = orthogonal_sweep(values, bases)
@@ -267,7 +272,7 @@ def tidied(core: ndarray, factors: Factors) -> tuple[ndarray, Factors]:
     factors = list(factors)
     for mode, factor in enumerate(factors):
         if factor is not None:
-            slabs = core.swapaxes(0, mode).reshape(core.shape[mode], -1)
+            slabs = unfold(core, mode)
             turn = np.diag(upward(factor))[:, (-np.vecdot(slabs, slabs)).argsort(kind="stable")]
             core, factors[mode] = times(core, turn.T, mode), factor @ turn
     return core, factors

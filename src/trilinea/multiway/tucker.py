@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,8 @@ from trilinea import parallel
 from trilinea.errors import TrilineaError, TrilineaWarning
 from trilinea.limits import check_count
 from trilinea.multiway import cores, inputs
-from trilinea.multiway.base import Decomposition, record_ending
+from trilinea.multiway.base import Decomposition, least_squares_scores, record_ending, squares_of
+from trilinea.multiway.rivals import challenged
 from trilinea.solvers.algebra import unit_columns
 
 _NONNEGATIVE_STARTS = 5
@@ -33,18 +35,19 @@ class Tucker(Decomposition):
         is: (3, None, None) is Tucker 1, and (None, 3, 3) is Tucker 2.
     constraints : None for orthonormal factors, or "nonnegative" for factors and core alike.
     rotate : turn an orthogonal model so that few core elements are large. The fit stays the same.
-    n_starts : the first start is from singular vectors, and the rest are random. By default there
-        is one for an orthogonal model, and there are five for a non-negative one.
+    n_starts : the first start is from singular vectors, and the rest are random. By default a
+        non-negative model has five. An orthogonal one has one, and eight more on a
+        compressed copy of the data if a rank cuts between singular values of like size.
     tol : a start has converged when its SSE changes by less than this share, twice running.
     max_iter : the most iterations for a start.
     random_state : the seed of the starts.
 
     Attributes
     ----------
-    factors_ : a matrix per mode, with columns of unit length; the identity for a rank of None.
+    factors_ : a matrix per mode, with columns of unit length; None for a rank of None.
     core_ : has the size, in the data's unit.
     scores_ : `factors_[0]`; if the samples are not reduced, each one's slab of the core, as a row.
-    loadings_ : the labelled factors of the modes after the first, by name.
+    loadings_ : the labelled factors of the reduced modes after the first, by name.
     sse_, explained_ : of the observed cells; the latter in per cent.
     n_parameters_ : the count of elements in the core and in the reduced modes' factors.
     samples_ : each sample's residual and leverage, and whether it is flagged.
@@ -99,11 +102,9 @@ class Tucker(Decomposition):
                 return cores.fit_orthogonal(values, gaps, ranks, start, *limits)
 
             best = min(map(fit_from, starts), key=lambda fit: fit.loss)
+            best = best if self.n_starts == 1 else challenged(best, values, gaps, *limits)
         core, factors = cores.tidied(*(cores.simplest(*best[:2]) if self.rotate else best[:2]))
-        self.axes_, self.ranks_, self.core_ = axes, tuple(ranks), core
-        self.factors_ = [
-            np.eye(n) if f is None else f for n, f in zip(values.shape, factors, strict=True)
-        ]
+        self.axes_, self.ranks_, self.core_, self.factors_ = axes, tuple(ranks), core, factors
         self.n_parameters_ = parameter_count(values.shape, ranks)
         self._record_fit(values)
         record_ending(self, best.iterations, best.converged)
@@ -141,21 +142,36 @@ class Tucker(Decomposition):
         )
 
     def _sum_of_squares(self) -> float:
-        roots = [f if f is None else np.linalg.qr(f, "r") for f in self._reduced()]
+        roots = [f if f is None else np.linalg.qr(f, "r") for f in self.factors_]
         return float(np.sum(cores.expand(self.core_, roots) ** 2))
-
-    def _reduced(self) -> cores.Factors:
-        pairs = zip(self.factors_, self.ranks_, strict=True)
-        return [factor if rank else None for factor, rank in pairs]
 
     def _nonnegative(self) -> bool:
         return inputs.is_nonnegative(self.constraints)
 
     def _basis(self) -> ndarray:
-        core = self.core_
-        if not self.ranks_[0]:
-            core = np.eye(core[0].size).reshape(-1, *core.shape[1:])
-        return cores.expand(core, [None, *self._reduced()[1:]]).reshape(len(core), -1)
+        return cores.expand(self.core_, [None, *self.factors_[1:]]).reshape(len(self.core_), -1)
+
+    # If the samples are not reduced, a basis would have a row for each element of a core's slab.
+
+    def _rebuilt(self, scores: ndarray) -> ndarray:
+        if self.ranks_[0]:
+            return super()._rebuilt(scores)
+        return cores.expand(scores.reshape(-1, *self.core_.shape[1:]), self.factors_)
+
+    def _squares(self, values: ndarray, scores: ndarray) -> ndarray:
+        if self.ranks_[0]:
+            return super()._squares(values, scores)
+        return squares_of(values, self._rebuilt(scores))
+
+    def _solved(self, values: ndarray) -> ndarray:
+        if self.ranks_[0]:
+            return super()._solved(values)
+        modes = [mode for mode, rank in enumerate(self.ranks_) if rank]
+        last, factors = range(-len(modes), 0), [self.factors_[mode] for mode in modes]
+        basis, moved = reduce(np.kron, factors).T, np.moveaxis(values, modes, last)
+        found = least_squares_scores(moved.reshape(-1, basis.shape[1]), basis, self._nonnegative())
+        shape = (*moved.shape[: -len(modes)], *(factor.shape[1] for factor in factors))
+        return np.moveaxis(found.reshape(shape), last, modes)
 
 
 def checked_ranks(given: Any, axes: inputs.Axes, nonnegative: bool = False) -> list[int | None]:

@@ -23,20 +23,21 @@ _ROUNDING = 1e-15
 
 
 def orthogonal_iteration(
-    array: ndarray, ranks: Sequence[int], tol: float, max_sweeps: int
-) -> tuple[list[ndarray], int, bool]:
-    """Bases for the best Tucker model, the count of sweeps, and whether they converged.
+    array: ndarray, ranks: Sequence[int], tol: float, max_sweeps: int, start: int = 0
+) -> tuple[list[ndarray], float, int, bool]:
+    """Bases for a Tucker model, the share that it leaves, its sweeps, and whether they converged.
 
+    Start 0 is from singular vectors, and each other one from arbitrary vectors of its own.
     The bases are orthonormal, except that a column which the data have no use for is zero.
     """
     rows = np.empty((2, array.ndim, max(ranks), max(array.shape)))
     # Any fixed start will do, if it is unlikely to be orthogonal to a direction of the data.
-    rows[:] = np.sin(np.arange(1, rows[0, 0].size + 1) ** 2.0).reshape(rows.shape[2:])
+    rows[:] = np.sin(np.arange(1, rows[0, 0].size + 1) ** 2.0 * (1 + start)).reshape(rows.shape[2:])
     sizes, work = np.array([array.shape, ranks, array.shape]), np.zeros((5, array.size + WIDTH))
     np.divide(array.ravel(), math.sqrt(np.vdot(array, array)) or 1, out=work[_DATA, :-WIDTH])
-    sweeps = _iterate(work, *sizes, *rows, float(tol), int(max_sweeps))
+    loss, sweeps = _iterate(work, *sizes, *rows, float(tol), min(start, 1), int(max_sweeps))
     bases = [rows[0, mode, :rank, : array.shape[mode]].T for mode, rank in enumerate(ranks)]
-    return bases, min(sweeps, max_sweeps), sweeps <= max_sweeps
+    return bases, loss, min(sweeps, max_sweeps), sweeps <= max_sweeps
 
 
 @lanes.kernel
@@ -48,11 +49,12 @@ def _iterate(
     rows: ndarray,
     earlier: ndarray,
     tol: float,
+    first_sweep: int,
     max_sweeps: int,
-) -> int:
+) -> tuple[float, int]:
     """Sweep 0 is the start: it reduces only by the modes that already have a basis."""
     ways, loss, calm, streak = len(lengths), 1.0, 0, 0
-    for sweep in range(max_sweeps + 1):
+    for sweep in range(first_sweep, max_sweeps + 1):
         kept = 0.0
         for mode in range(ways):
             for other in range(ways):
@@ -71,7 +73,7 @@ def _iterate(
         gain, loss = loss - (1 - kept), 1 - kept
         calm = calm + 1 if abs(gain) <= tol * loss + _ROUNDING else 0
         if calm == 2:
-            return sweep
+            return loss, sweep
         # Momentum builds up for as long as it pays.
         streak = streak + 1 if gain > 0 and _PLAIN_SWEEPS <= sweep < max_sweeps else 0
         for mode in range(ways):
@@ -83,7 +85,7 @@ def _iterate(
                     )
                     rows[mode, r, i] += streak / (streak + 4) * move
                 _make_orthonormal(rows[mode], r, lengths[mode])
-    return max_sweeps + 1
+    return loss, max_sweeps + 1
 
 
 @lanes.inner_kernel
