@@ -134,6 +134,28 @@ def test_cross_validation_refits_every_step_and_keeps_groups_together(data):
     assert list(cross_validate(TwoStepRegression(Tucker(3)), x, y).rmse.index) == [3]
 
 
+def test_the_quoted_error_is_of_counts_that_were_chosen_without_the_fold(data):
+    x = data[0][:18]
+    y = data[1][:18, 0] + np.random.default_rng(1).normal(0, 0.5, 18)
+    found, chosen = cross_validate(NPLS(5), x, y, folds=6), []
+    for fold in range(6):
+        seen = found.folds != fold
+        chosen.append(cross_validate(NPLS(5), x[seen], y[seen], folds=5).n_components)
+        expected = NPLS(chosen[-1]).fit(x[seen], y[seen]).predict(x[~seen])
+        np.testing.assert_allclose(found.nested[~seen, 0], expected)
+    assert len(set(chosen)) > 1
+    assert found.errors().rmse.item() == pytest.approx(
+        np.sqrt(np.mean((found.nested.values.T - y) ** 2))
+    )
+    assert found.errors(2).rmse.item() == pytest.approx(found.rmse.loc[2].item())
+
+
+@pytest.mark.parametrize("groups", [[0, 1, 2], [0, 1, 2, 3], [0, 1, 1, 2, 2], [0, 0, 1, 1, 2, 2]])
+def test_cross_validation_of_very_few_samples(data, groups):
+    x, y = (part[: len(groups)] for part in data)
+    assert np.isfinite(cross_validate(NPLS(5), x, y, groups=groups).nested).all()
+
+
 @pytest.fixture(scope="module")
 def blocks(data):
     rng = np.random.default_rng(0)

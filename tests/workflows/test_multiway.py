@@ -181,3 +181,47 @@ def test_blocks_scaling_and_annihilation_with_a_report(analyse, cube, truth, tmp
 def test_a_faulty_recipe_is_explained(analyse, text, message):
     with pytest.raises(TrilineaError, match=message):
         analyse(text)
+
+
+def test_an_array_that_is_unfolded_as_the_n_way_toolbox_keeps_it(cube, tmp_path):
+    flat = np.hstack([cube.values[:, :, k] for k in range(cube.shape[2])])
+    savemat(tmp_path / "a.mat", {"X": flat, "DimX": np.array(cube.shape, float)})
+    np.testing.assert_array_equal(read_array(tmp_path / "a.mat"), cube)
+    savemat(tmp_path / "a.mat", {"X": flat, "DimX": [3, 4, 5]})
+    with pytest.raises(TrilineaError, match="DimX"):
+        read_array(tmp_path / "a.mat")
+
+
+def test_labels_of_matrices_match_in_any_case_but_not_when_misspelt(tmp_path):
+    table = pd.DataFrame(np.arange(12).reshape(4, 3) % 5, ["salt", "sour", "é", "dry"], [*"abc"])
+    for name in "pq":
+        table.to_csv(tmp_path / f"{name}.csv")
+    table.rename(index={"salt": "Salt", "é": "e\u0301"}, columns=str.upper).to_csv(
+        tmp_path / "r.csv"
+    )
+    np.testing.assert_array_equal(read_array(tmp_path), [table] * 3)
+    table.rename({"salt": "slat"}).to_csv(tmp_path / "r.csv")
+    with pytest.raises(TrilineaError, match="r has slat where the other matrices have salt"):
+        read_array(tmp_path)
+
+
+def test_no_fold_of_a_regression_on_blocks_is_scaled_by_its_own_samples(
+    analyse, cube, truth, tmp_path
+):
+    amounts = pd.DataFrame(truth.amounts, cube.get_index("sample"), [*"abc"])
+    amounts.to_csv(tmp_path / "y.csv")
+    (amounts**2).to_csv(tmp_path / "extra.csv")
+    text = """
+        data = { table = "y.csv" }
+        preprocessing = { scale = "wavelength" }
+        model = { n_components = 2 }
+        regression = { responses = ["a", "A"], folds = 5 }
+        blocks = { files = { extra = "extra.csv" } }
+    """
+    changed = cube.copy()
+    changed[0, :, 3] *= 50
+    usual, other = (analyse(text + QUICK, data).regression for data in (cube, changed))
+    # The second sample shares a fold with the first.
+    np.testing.assert_allclose(other.validation.predicted[:, 1], usual.validation.predicted[:, 1])
+    left = usual.predictions["a cross-validated"] - amounts["a"]
+    assert usual.errors["rmse"].item() == pytest.approx(np.sqrt(np.mean(left**2)))

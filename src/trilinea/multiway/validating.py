@@ -21,6 +21,9 @@ from trilinea.multiway.npls import PartialLeastSquares
 
 _ONE_OUT_UP_TO = 20
 _FOLDS = 10
+_INNER_FOLDS = 5
+# With more samples or groups, choosing and testing on the same folds hardly flatters.
+_NESTED_UP_TO = 500
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class CrossValidation:
         error over the responses' own sum of squares about their mean.
     n_components : the fewest whose error is within a standard error of the lowest.
     predicted : n_components x sample x response, each by a fit that did not see the sample.
+    nested : sample x response, each by a count that was also chosen without the sample's fold.
     observed : sample x response.
     folds : the fold of each sample.
     """
@@ -41,17 +45,23 @@ class CrossValidation:
     q2: pd.DataFrame
     n_components: int
     predicted: xr.DataArray
+    nested: xr.DataArray
     observed: xr.DataArray
     folds: ndarray
+
+    def held_out(self, n_components: int | None = None) -> xr.DataArray:
+        """The predictions by a count that was fixed beforehand; by default, the `nested` ones."""
+        return self.predicted.sel(n_components=n_components) if n_components else self.nested
+
+    def errors(self, n_components: int | None = None) -> pd.DataFrame:
+        """Each response's `rmse` and `q2`, of `held_out`: the figures to quote."""
+        rmse, q2 = _errors(self.held_out(n_components).values, self.observed.values)
+        return pd.DataFrame({"rmse": rmse, "q2": q2}, self.rmse.columns)
 
 
 def make_folds(count: int, folds: int | None = None, groups: Any = None) -> ndarray:
     """Each sample's fold. Folds are runs of consecutive groups, as neighbours tend to be alike."""
-    codes = (
-        np.arange(count)
-        if groups is None
-        else pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
-    )
+    codes = _codes(count, groups)
     if len(codes) != count:
         raise TrilineaError(
             f"groups needs a label for each of the {count} samples, got {len(codes)}"
@@ -59,7 +69,16 @@ def make_folds(count: int, folds: int | None = None, groups: Any = None) -> ndar
     if (most := int(codes.max()) + 1) < 3:
         raise TrilineaError(f"cross-validation needs three or more samples or groups, got {most}")
     usual = most if most <= _ONE_OUT_UP_TO else _FOLDS
-    return codes * (usual if folds is None else check_count("folds", folds, most, 2)) // most
+    return _runs(codes, usual if folds is None else check_count("folds", folds, most, 2))
+
+
+def _codes(count: int, groups: Any) -> ndarray:
+    labels = np.arange(count) if groups is None else np.asarray(groups)
+    return pd.factorize(labels, use_na_sentinel=False)[0]
+
+
+def _runs(codes: ndarray, folds: int) -> ndarray:
+    return codes * min(folds, codes.max() + 1) // (codes.max() + 1)
 
 
 def cross_validate(
@@ -89,13 +108,46 @@ def cross_validate(
     if isinstance(groups, pd.Series) and set(groups.index) == set(samples) and samples.is_unique:
         groups = groups[samples]
     fold_of = make_folds(len(y), folds, groups)
-    nested, model = isinstance(last, PartialLeastSquares), clone(model)
-    if nested:
-        most = min(
-            check_count("n_components", last.n_components, 10**6),
-            len(y) - np.bincount(fold_of).max() - 1,
-        )
-        (model[-1] if isinstance(model, Pipeline) else model).n_components = max(int(most), 1)
+    with warnings.catch_warnings():
+        # A held-out sample that the model does not describe shows it in its error.
+        warnings.simplefilter("ignore", TrilineaWarning)
+        predicted, first = _held_out(model, data, y, fold_of, n_jobs, "Cross-validation")
+        best, codes = _fewest(predicted, y), _codes(len(y), groups)
+
+        def choose_without(fold: int) -> int:
+            kept = fold_of != fold
+            inner = _runs(pd.factorize(codes[kept])[0], _INNER_FOLDS)
+            if len(inner) - np.bincount(inner).max() < 3:  # too few for a second component
+                return 0
+            return _fewest(_held_out(model, _part(data, kept), y[kept], inner)[0], y[kept])
+
+        choices = [best] * (fold_of.max() + 1)
+        if len(predicted) > 1 and codes.max() < _NESTED_UP_TO:
+            choices = parallel.each(choose_without, range(len(choices)), n_jobs, "Nested choice")
+    rows = np.minimum(choices, len(predicted) - 1)[fold_of]
+    counts = pd.Index(np.arange(len(predicted)) + first, name="n_components")
+    labels = [(samples.name, samples), ("response", names)]
+    rmse, q2 = (pd.DataFrame(part, counts, names) for part in _errors(predicted, y))
+    return CrossValidation(
+        rmse,
+        q2,
+        int(counts[best]),
+        xr.DataArray(predicted, [("n_components", counts), *labels]),
+        xr.DataArray(predicted[rows, np.arange(len(y))], labels),
+        xr.DataArray(y, labels),
+        fold_of,
+    )
+
+
+def _held_out(
+    model: Any, data: Any, y: ndarray, fold_of: ndarray, n_jobs: int | None = 1, task: str = ""
+) -> tuple[ndarray, int]:
+    """The predictions by each count of components that the model holds, and the first count."""
+    model = clone(model)
+    last = model[-1] if isinstance(model, Pipeline) else model
+    if every_count := isinstance(last, PartialLeastSquares):
+        most = max(len(y) - int(np.bincount(fold_of).max()) - 1, 1)
+        last.n_components = min(check_count("n_components", last.n_components, 10**6), most)
 
     def predict(fold: int) -> tuple[ndarray, int]:
         fitted = clone(model).fit(_part(data, fold_of != fold), y[fold_of != fold])
@@ -105,34 +157,32 @@ def cross_validate(
                 fitted[:-1].transform(unseen) if len(fitted) > 1 else unseen,
                 fitted[-1],
             )
-        if nested:
+        if every_count:
             return fitted.predict_each(unseen), 1
         return fitted.predict(unseen)[None], np.shape(getattr(fitted, "coef_", [0]))[-1]
 
-    with warnings.catch_warnings():
-        # A held-out sample that the model does not describe shows it in its error.
-        warnings.simplefilter("ignore", TrilineaWarning)
-        parts = parallel.each(predict, range(fold_of.max() + 1), n_jobs, "Cross-validation")
+    folds = range(fold_of.max() + 1)
+    parts = parallel.each(predict, folds, n_jobs, task) if task else list(map(predict, folds))
     predicted = np.empty((len(parts[0][0]), *y.shape))
     for fold, (part, _) in enumerate(parts):
         predicted[:, fold_of == fold] = part
-    counts = pd.Index(np.arange(len(predicted)) + parts[0][1], name="n_components")
-    squares, variances = (
-        (predicted - y) ** 2,
-        np.where(np.ptp(y, axis=0) > 0, y.var(axis=0), np.nan),
-    )
-    losses = np.nansum(squares / variances, axis=2)
+    return predicted, parts[0][1]
+
+
+def _variances(y: ndarray) -> ndarray:
+    return np.where(np.ptp(y, axis=0) > 0, y.var(axis=0), np.nan)
+
+
+def _errors(predicted: ndarray, y: ndarray) -> tuple[ndarray, ndarray]:
+    squares = np.mean((predicted - y) ** 2, axis=-2)
+    return np.sqrt(squares), 1 - squares / _variances(y)
+
+
+def _fewest(predicted: ndarray, y: ndarray) -> int:
+    """The first of the predictions whose error is within a standard error of the lowest."""
+    losses = np.nansum((predicted - y) ** 2 / _variances(y), axis=2)
     excess = losses - losses[losses.mean(axis=1).argmin()]
-    close = excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / np.sqrt(len(y))
-    labels = [(samples.name, samples), ("response", names)]
-    return CrossValidation(
-        pd.DataFrame(np.sqrt(squares.mean(axis=1)), counts, names),
-        pd.DataFrame(1 - squares.mean(axis=1) / variances, counts, names),
-        int(counts[close.argmax()]),
-        xr.DataArray(predicted, [("n_components", counts), *labels]),
-        xr.DataArray(y, labels),
-        fold_of,
-    )
+    return int(np.argmax(excess.mean(axis=1) <= excess.std(axis=1, ddof=1) / np.sqrt(len(y))))
 
 
 def _labelled(X: Any, in_blocks: bool) -> tuple[Any, inputs.Axes]:

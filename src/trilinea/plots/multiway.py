@@ -93,13 +93,12 @@ def _map(ax: Axes, array: xr.DataArray, title: str) -> None:
 def loading_panels(model: Any) -> list[tuple[str, xr.DataArray]]:
     """What `loadings` draws, a panel for each, with its title."""
     found, samples = [], next(iter(model.axes_))
-    reduced = dict(zip(model.axes_, getattr(model, "ranks_", ()), strict=False))
     for name, array in model.loadings_.items():
         title = "" if name in (*array.dims, "loadings") else name
         if array.ndim > 2 and array.dims[0] != samples:
             components = array["component"].values[:_MOST_MAPS]
             found += [(f"{title} {c}".strip(), array.sel(component=c)) for c in components]
-        elif reduced.get(name, True):
+        else:
             found.append((title, array))
     return found
 
@@ -218,17 +217,9 @@ def predictions(
     result: "CrossValidation", n_components: int | None = None, ax: Any = None
 ) -> np.ndarray:
     """Cross-validated predictions against the reference values. A panel per response."""
-    count, names = (
-        n_components or result.n_components,
-        result.observed[result.observed.dims[0]].values,
-    )
-    axes, predicted = (
-        panels(ax, result.rmse.shape[1]),
-        result.predicted.sel(n_components=count).values,
-    )
-    for index, (axis, (name, error)) in enumerate(
-        zip(axes, result.rmse.loc[count].items(), strict=True)
-    ):
+    names, rmse = result.observed[result.observed.dims[0]].values, result.errors(n_components).rmse
+    axes, predicted = panels(ax, len(rmse)), result.held_out(n_components).values
+    for index, (axis, (name, error)) in enumerate(zip(axes, rmse.items(), strict=True)):
         known = result.observed.values[:, index]
         misses = np.abs(predicted[:, index] - known)
         labelled_points(axis, known, predicted[:, index], misses > 3 * error, names, misses)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.pipeline import make_pipeline
 
 from trilinea import multiway, parallel
@@ -34,12 +34,35 @@ TITLES = {
 
 @dataclass(frozen=True)
 class Calibration:
-    """A regression. `predictions` has all samples, and says which the model does not describe."""
+    """A regression. `predictions` has all samples, and says which the model does not describe.
+
+    `given` is the count of components if the recipe fixed it.
+    """
 
     model: Any
     validation: multiway.CrossValidation
     n_components: int
+    given: int | None
     predictions: pd.DataFrame
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Each response's cross-validated `rmse` and `q2`."""
+        return self.validation.errors(self.given)
+
+
+class _OnMainBlock(TransformerMixin, BaseEstimator):
+    """Preprocessing of the array among the blocks, as a step that each fold refits."""
+
+    def __init__(self, scaler: Any) -> None:
+        self.scaler = scaler
+
+    def fit(self, X: dict[str, Any], y: Any = None) -> "_OnMainBlock":
+        self.scaler_ = clone(self.scaler).fit(X[MAIN_BLOCK])
+        return self
+
+    def transform(self, X: dict[str, Any]) -> dict[str, Any]:
+        return X | {MAIN_BLOCK: self.scaler_.transform(X[MAIN_BLOCK])}
 
 
 @dataclass
@@ -193,33 +216,33 @@ def _calibrate(
         model = multiway.NPLS(count, scale_y=True)
     prepared: Any = scaler.transform(array) if scaler else array
     raw: Any = array[known]
-    fitting, whole = prepared[known], make_pipeline(clone(scaler), model) if scaler else model
+    fitting = prepared[known]
     if others:
-        whole = model = multiway.MultiblockPLS(
-            count, autoscale=recipe.blocks.autoscale, scale_y=True
-        )
+        model = multiway.MultiblockPLS(count, autoscale=recipe.blocks.autoscale, scale_y=True)
         prepared = {MAIN_BLOCK: prepared, **others}
-        raw = fitting = {name: block[known] for name, block in prepared.items()}
+        fitting = {name: block[known] for name, block in prepared.items()}
+        raw = fitting | {MAIN_BLOCK: raw}
+    whole = make_pipeline(_OnMainBlock(scaler) if others else scaler, model) if scaler else model
     validation = multiway.cross_validate(
         whole, raw, y[known], folds=settings.folds, groups=groups, n_jobs=n_jobs
     )
-    count = validation.n_components
+    count, given = validation.n_components, None
     if settings.method == "npls":
         count = model.n_components = min(
             settings.n_components or count, validation.rmse.index[-1].item()
         )
-        settings.n_components = count if settings.n_components else None
+        settings.n_components = given = count if settings.n_components else None
     model.fit(fitting, y[known])
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", TrilineaWarning)  # the table has the alarms
         table = pd.DataFrame(model.predict(prepared), y.index, y.columns)
-    held_out = validation.predicted.sel(n_components=count).to_pandas()
+    held_out = validation.held_out(given).to_pandas()
     parts = [table, y.add_suffix(" reference"), held_out.add_suffix(" cross-validated")]
     table = pd.concat(parts, axis=1).assign(
         calibration=known, alarm=model.check(prepared)["alarm"].to_numpy()
     )
-    return Calibration(model, validation, count, table.rename_axis("sample"))
+    return Calibration(model, validation, count, given, table.rename_axis("sample"))
 
 
 def _annihilate(recipe: Recipe, array: xr.DataArray, rank: int) -> pd.DataFrame:

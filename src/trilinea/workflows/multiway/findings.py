@@ -89,16 +89,13 @@ def _of_model(results: Results) -> Iterator[tuple[bool, str]]:
 def _of_regression(results: Results) -> Iterator[tuple[bool, str]]:
     if not (found := results.regression):
         return
-    errors, q2 = (
-        table.loc[found.n_components] for table in (found.validation.rmse, found.validation.q2)
-    )
-    for name in errors.index:
-        useful = bool(q2[name] >= _USEFUL_Q2)
+    for name, error, q2 in found.errors.itertuples():
+        useful = bool(q2 >= _USEFUL_Q2)
         yield (
             useful,
             (
                 f"{regression_name(results)} predicts {name} {'' if useful else 'poorly, '}with a "
-                f"cross-validated error of {errors[name]:.3g} (Q² {q2[name]:.3f})."
+                f"cross-validated error of {error:.3g} (Q² {q2:.3f})."
             ),
         )
     table = found.predictions

@@ -69,7 +69,8 @@ def load_array(recipe: Recipe, folder: Path, files: list[Path]) -> xr.DataArray:
 def responses(recipe: Recipe, array: xr.DataArray) -> tuple[pd.DataFrame, pd.Series | None]:
     """The responses, with NaN where they are not known, and the samples' groups."""
     table, settings = sample_table(array), recipe.regression
-    columns = [table[find_column(table, name)] for name in settings.responses]
+    names = dict.fromkeys(find_column(table, name) for name in settings.responses)
+    columns = [table[name] for name in names]
     found = pd.concat(
         [c.astype(float) if c.dtype.kind in "fiu" else numbers(c) for c in columns], axis=1
     )

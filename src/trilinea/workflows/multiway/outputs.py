@@ -53,12 +53,9 @@ def write_results(results: Results, folder: Path) -> dict[str, Any]:
     if results.comparison is not None:
         summary["comparison"] = by_label(results.comparison)
     if found:
-        errors = {
-            key: getattr(found.validation, key).loc[found.n_components] for key in ("rmse", "q2")
-        }
         summary["regression"] = {
             "n_components": found.n_components,
-            "responses": by_label(pd.DataFrame(errors)),
+            "responses": by_label(found.errors),
         }
     return summary
 
@@ -74,8 +71,7 @@ def _tables(results: Results) -> dict[str, pd.DataFrame]:
             if dim == "loadings"
             else "loadings_" + re.sub(r"\W+", "_", dim.lower())[:20].strip("_")
         )
-        if getattr(model, "ranks_", [1] * mode)[mode - 1]:
-            tables[f"{name}_{mode}" if name in tables else name] = _long(loadings)
+        tables[f"{name}_{mode}" if name in tables else name] = _long(loadings)
     tables["samples"] = model.samples_
     if isinstance(model, Tucker):
         tables["core"] = model.core_table()

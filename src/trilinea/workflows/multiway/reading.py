@@ -62,7 +62,7 @@ def read_array(
             arrays = (
                 npz_arrays(path) if suffix == ".npz" else mat_arrays(matlab.read_variables(path))
             )
-            return _finished(_from_arrays(arrays, variable, modes), None)
+            return _finished(_from_arrays(_refolded(arrays), variable, modes), None)
         return _finished(from_long_table(path, variable, modes), None)
 
 
@@ -107,6 +107,19 @@ def _from_netcdf(path: Path, variable: str | None) -> xr.DataArray:
         raise TrilineaError("holds a model, not data")
     name = _chosen(found.data_vars, variable)
     return found.set_coords([key for key, part in found.data_vars.items() if part.ndim == 1])[name]
+
+
+def _refolded(arrays: dict[str, ndarray]) -> dict[str, ndarray]:
+    """The N-way toolbox keeps an array unfolded, as X, with its shape in DimX."""
+    found = dict(arrays)
+    for name, array in arrays.items():
+        shape = arrays.get(f"Dim{name}", np.zeros(0)).ravel()
+        if array.ndim == 2 and len(shape) > 2 and shape.dtype.kind in "fiu":
+            if shape.prod(dtype=float) != array.size:
+                raise TrilineaError(f"Dim{name} is {shape.tolist()}, but {name} is {array.shape}")
+            found[name] = array.reshape(shape.astype(int), order="F")
+            del found[f"Dim{name}"]
+    return found
 
 
 def _from_arrays(

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from trilinea.multiway import NPLS, Tucker
 from trilinea.plots import influence
@@ -41,7 +40,7 @@ def _verdict(results: Results) -> Section:
         "Flagged samples": str(len(findings.flagged(results))),
     }
     if found := results.regression:
-        figures["Lowest Q²"] = f"{found.validation.q2.loc[found.n_components].min():.3f}"
+        figures["Lowest Q²"] = f"{found.errors['q2'].min():.3f}"
     verdict = Verdict(
         digest.headline + ", with doubts" * (not digest.good),
         "good" if digest.good else "mixed",
@@ -83,7 +82,7 @@ def _model(results: Results) -> Section:
             " They are orthogonal, and any rotation fits as well, so they are no pure profiles."
         )
     blocks = [_loadings(model, "loadings", caption), _samples(model, "samples")]
-    if isinstance(model, Tucker):
+    if isinstance(model, Tucker) and all(model.ranks_):
         caption = (
             f"The largest core elements, by their components in {', '.join(model.axes_)}. Orange "
             "ones are negative."
@@ -125,20 +124,18 @@ def _choice(results: Results) -> Section | None:
 def _regression(results: Results) -> Section | None:
     if not (found := results.regression):
         return None
-    validation, count = found.validation, found.n_components
+    validation = found.validation
     responses, nested = validation.rmse.shape[1], len(validation.rmse) > 1
 
     def plot(axes: np.ndarray) -> None:
         if nested:
             plots.errors(validation, axes[0])
-        plots.predictions(validation, count, axes[int(nested) :])
+        plots.predictions(validation, found.given, axes[int(nested) :])
 
     caption = "Each sample is predicted by a fit that did not see it."
-    if nested and not results.recipe.regression.n_components:
-        caption += (
-            " The same folds chose the number of components, which flatters the error a little."
-        )
-    errors = pd.DataFrame({"RMSECV": validation.rmse.loc[count], "Q²": validation.q2.loc[count]})
+    if nested and not found.given:
+        caption += " The errors above allow for the choice of components; the curve does not."
+    errors = found.errors.set_axis(["RMSECV", "Q²"], axis=1)
     blocks: list[Any] = [
         Table(errors.rename_axis("Response"), {"Q²": ".3f"}),
         draw(

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -132,6 +133,7 @@ def from_matrices(paths: Sequence[Path], ragged: bool) -> xr.DataArray:
     """A matrix per sample, matched by the labels of its rows and columns."""
     found = [pair for path in paths for pair in read_spectra(path, spectra_in="rows").items()]
     names, tables = zip(*found, strict=True)
+    tables = tuple(t.T for t in _headed([t.T for t in _headed(list(tables))]))
     if infinite := [name for name, table in found if table.attrs.get("infinite")]:
         raise TrilineaError(f"{listing(infinite)}: infinite values; leave unusable cells empty")
     rows = (np.arange(1, max(map(len, tables)) + 1), [np.arange(len(table)) for table in tables])
@@ -149,19 +151,38 @@ def from_matrices(paths: Sequence[Path], ragged: bool) -> xr.DataArray:
     return xr.DataArray(values, [("sample", list(names)), (dims[0], down), (dims[1], across)])
 
 
+def _headed(tables: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """A first row that is in order and the same in all is labels, as in MATLAB's [0 ex; em X]."""
+    edge = tables[0].iloc[0, 1:]
+    if (
+        len(tables) > 1
+        and len(edge) > 1
+        and edge.is_unique
+        and (edge.is_monotonic_increasing or edge.is_monotonic_decreasing)
+        and all(isinstance(t.columns, pd.RangeIndex) and t.iloc[0, 1:].equals(edge) for t in tables)
+    ):
+        tables = [t.iloc[1:].set_axis(t.iloc[0].to_numpy(), axis=1) for t in tables]
+        for table in tables:
+            if table.index.dtype.kind not in "fi":  # as a corner of NaN leaves it
+                table.index = pd.Index(typed(table.index.to_series()), name=table.index.name)
+    return tables
+
+
 def _joined(names: Sequence[str], axes: list[pd.Index], side: str) -> tuple[ndarray, list[ndarray]]:
     """One axis for all matrices, and where the labels of each belong on it."""
     for name, axis in zip(names, axes, strict=True):
-        if axis.has_duplicates:
-            raise TrilineaError(
-                f"{name} has several {side} labelled {axis[axis.duplicated()][0]!r}"
-            )
+        if (again := axis.map(_folded).duplicated()).any():
+            raise TrilineaError(f"{name} has several {side} labelled {axis[again].tolist()[0]!r}")
     if all(axis.dtype.kind == "f" for axis in axes):
         union, places = common_axis([np.sort(axis) for axis in axes])
         places = [own[np.argsort(np.argsort(axis))] for own, axis in zip(places, axes, strict=True)]
     else:
-        joined = axes[0].append(axes[1:]).unique()
-        union, places = np.array(joined.tolist()), [joined.get_indexer(axis) for axis in axes]
+        keys = [axis.map(_folded) for axis in axes]
+        every = keys[0].append(keys[1:])
+        first = ~every.duplicated()
+        union = np.array(axes[0].append(axes[1:])[first].tolist())
+        places = [every[first].get_indexer(own) for own in keys]
+        _refuse_misspelt(names, union, places)
         union = (
             union + 1 if isinstance(axes[0], pd.RangeIndex) and union.dtype.kind == "i" else union
         )
@@ -177,6 +198,22 @@ def _joined(names: Sequence[str], axes: list[pd.Index], side: str) -> tuple[ndar
             f"{odd}.{advice}"
         )
     return union, places
+
+
+def _folded(label: object) -> object:
+    return unicodedata.normalize("NFC", label).casefold() if isinstance(label, str) else label
+
+
+def _refuse_misspelt(names: Sequence[str], labels: ndarray, places: list[ndarray]) -> None:
+    """One matrix alone has some label, and lacks one that all the others have."""
+    counts = np.bincount(np.concatenate(places))
+    for name, own in zip(names, places, strict=True):
+        lone, lacking = own[counts[own] == 1], np.flatnonzero(counts == len(names) - 1)
+        if len(lone) and len(lacking := np.setdiff1d(lacking, own)):
+            raise TrilineaError(
+                f"{name} has {listing(labels[lone].tolist())} where the other matrices have "
+                f"{listing(labels[lacking].tolist())}. Give them the same labels"
+            )
 
 
 def table_by_sample(path: Path, samples: Sequence[str]) -> pd.DataFrame:
