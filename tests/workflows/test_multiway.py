@@ -225,3 +225,21 @@ def test_no_fold_of_a_regression_on_blocks_is_scaled_by_its_own_samples(
     np.testing.assert_allclose(other.validation.predicted[:, 1], usual.validation.predicted[:, 1])
     left = usual.predictions["a cross-validated"] - amounts["a"]
     assert usual.errors["rmse"].item() == pytest.approx(np.sqrt(np.mean(left**2)))
+
+
+@pytest.mark.parametrize("corner", [0, np.nan])
+@pytest.mark.parametrize("rows", [[300, 310, 320, 330], [300, 305, 320, 350]])
+def test_uneven_labels_around_a_corner_of_zero_are_no_data(tmp_path, corner, rows):
+    values, columns = np.random.default_rng(0).integers(1, 900, (3, 4, 3)), [230, 240, 290]
+    for number, slab in enumerate(values):
+        framed = np.block([[corner, np.array(columns)], [np.c_[rows], slab]])
+        np.savetxt(tmp_path / f"{number}.csv", framed, "%g", ",")
+    found = read_array(tmp_path, modes=["sample", "emission", "excitation"])
+    np.testing.assert_array_equal(found, values)
+    assert [found[dim].values.tolist() for dim in found.dims[1:]] == [rows, columns]
+
+
+def test_project_says_why_it_does_not_take_a_run(analyse, command, tmp_path):
+    analyse('[model]\nkind = "parafac"\nn_components = 2' + QUICK, out="out")
+    code, said = command("project", tmp_path / "out", tmp_path / "cube.nc", "--out", tmp_path / "p")
+    assert code and "multi-way run" in said
