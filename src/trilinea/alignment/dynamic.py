@@ -86,12 +86,13 @@ def match(
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """`dtw_path` within `window` of the diagonal, whose slope is 1 if the end is open."""
     n, m = len(signal), len(reference)
-    first, last = np.zeros(n, np.int64), np.full(n, m - 1)
+    first, last, widest = np.zeros(n, np.int64), np.array([m - 1]).repeat(n), m
     if window is not None:
         reach = check_count("window", window, MAX_CELLS, 0)
         edges = np.arange(n + 1) * (n if open_end else m) / n
         first = np.clip(np.floor(edges[:-1]).astype(np.int64) - reach, 0, m - 1)
         last = np.clip(np.ceil(edges[1:]).astype(np.int64) - 1 + reach, 0, m - 1)
-    if n * (last - first).max() > MAX_CELLS:
+        widest = int((last - first).max()) + 1
+    if n * widest > MAX_CELLS:
         raise TrilineaError(f"{n:,} points against {m:,} are too many; give a smaller `window`")
-    return dtw_path(signal, reference, first, last, penalty, bool(open_end))
+    return dtw_path(signal, reference, first, last, widest, penalty, bool(open_end))

@@ -16,20 +16,21 @@ def dtw_path(
     reference: ndarray,
     first: ndarray,
     last: ndarray,
+    widest: int,
     penalty: float,
     open_end: bool,
 ) -> tuple[ndarray, float, ndarray]:
     """The cheapest path through the squared distances of two point x channel arrays.
 
-    Row `i` of `signal` may meet rows `first[i]` to `last[i]` of `reference`; NaN in it costs
-    nothing. Returns the path, its cost, and, if the end is open, where the cheapest path
-    ends after each row.
+    Row `i` of `signal` may meet rows `first[i]` to `last[i]` of `reference`, which are `widest` at
+    most; NaN in it costs nothing. Returns the path, its cost, and, if the end is open, where the
+    cheapest path ends after each row.
     """
     n, m = len(signal), len(reference)
     memory = lanes.zeros(reference.shape[1] + 4, m + WIDTH + 1)
     work, totals, columns = memory[:2], memory[2:4], memory[4:]
     totals[:], columns[:, :m] = np.inf, reference.T
-    steps = np.empty((n, lanes.padded(int((last - first).max()) + 1)), np.uint8)
+    steps = np.empty((n, lanes.padded(widest)), np.uint8)
     ends, path = np.empty(n * open_end, np.int64), np.empty((n + m, 2), np.int64)
     rows = np.array(signal, float, order="C")
     _accumulate(rows, columns, first, last, float(penalty), totals, steps, ends, work)
@@ -104,7 +105,7 @@ def _trace(steps: ndarray, first: ndarray, end: int, path: ndarray) -> int:
 
 def matched_means(values: ndarray, path: ndarray, points: int) -> tuple[ndarray, ndarray]:
     """For each point of the reference, the mean of the rows matched to it, and their middle."""
-    means, middles = np.full((points, values.shape[1]), np.nan), np.full(points, np.nan)
+    means, middles = np.empty((points, values.shape[1])), np.empty(points)
     _average(np.array(values, float, order="C"), path, means, middles)
     return means, middles
 
@@ -112,6 +113,10 @@ def matched_means(values: ndarray, path: ndarray, points: int) -> tuple[ndarray,
 @lanes.kernel
 def _average(values: ndarray, path: ndarray, means: ndarray, middles: ndarray) -> None:
     first = 0
+    for point in range(path[-1, 1] + 1, len(middles)):
+        middles[point] = math.nan
+        for channel in range(values.shape[1]):
+            means[point, channel] = math.nan
     for at in range(len(path)):
         last, point = path[at, 0], path[at, 1]
         if at + 1 == len(path) or path[at + 1, 1] != point:
