@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter
 from scipy.optimize import least_squares
 from sklearn.base import clone
 
@@ -153,6 +154,28 @@ def test_spare_black_components_do_not_take_over_the_kinetics(small, n_black):
     model = GreyModel(MECHANISM, small.spectra.values, n_black).fit(values, times=times)
     assert model.batch_rates(values)[CONSTANTS].to_numpy() == pytest.approx(rates, rel=0.005)
     assert model.rates_.to_numpy() == pytest.approx(np.exp(np.log(rates).mean(axis=0)), rel=0.02)
+
+
+def test_too_few_black_components_change_no_constant(small, fits):
+    model = GreyModel(MECHANISM, small.spectra, 1).fit(small.batches)
+    assert model.scores_.shape == (12, 2)
+    assert model.rates_.to_numpy() == pytest.approx(small.truth[CONSTANTS].mean(), rel=0.01)
+    assert model.batch_rates(small.batches).equals(fits["simultaneous"].batch_rates(small.batches))
+
+
+def test_faulty_batches_do_not_bias_the_constants_of_the_good():
+    mixed = simulate_batches(14, 0, ("pH", "pH", "pH", "temperature", "impurity"), **SMALL)
+    model, truth = GreyModel(MECHANISM, mixed.spectra).fit(mixed.batches), mixed.truth[CONSTANTS]
+    assert model.rates_.to_numpy() == pytest.approx(truth[:14].mean(), rel=0.01)
+    assert np.allclose(model.batch_rates(mixed.batches[:14])[CONSTANTS], truth[:14], rtol=0.02)
+
+
+def test_smoothed_noise_is_not_taken_for_black_effects():
+    clean = simulate_batches(12, 0, (), noise=0, seed=3, **SMALL)
+    noise = gaussian_filter(np.random.default_rng(3).normal(0, 0.02, (12, 46, 41)), (0, 2, 2))
+    model = GreyModel(MECHANISM, clean.spectra).fit(clean.batches + noise)
+    assert model.batch_loadings_[0].shape == (46, 2)
+    assert model.rates_.to_numpy() == pytest.approx(clean.truth[CONSTANTS].mean(), rel=0.015)
 
 
 def test_units_order_and_labels_do_not_matter(small, fits):

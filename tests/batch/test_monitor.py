@@ -8,6 +8,7 @@ from sklearn.base import clone
 
 import trilinea
 from trilinea import BatchMonitor
+from trilinea.alignment import Aligner
 from trilinea.batch import GreyModel
 from trilinea.errors import TrilineaError
 from trilinea.simulate.batches import simulate_batches
@@ -187,6 +188,63 @@ def test_a_duration_that_alignment_hides_raises_an_alarm(uneven_batches):
     assert table["alarm_by"].tolist() == ["", "duration"]
     assert table["unusual_duration"].tolist() == [False, True]
     assert not monitor.check(usual[:10], running=True)["alarm"].item()
+
+
+def staged(count, seed, slowness=1):
+    """Batches that heat, hold and cool at their own pace, with a set point that steps."""
+    rng, batches = np.random.default_rng(seed), []
+    for lengths in np.multiply([15, 20, 15], slowness) * rng.lognormal(0, 0.15, (count, 3)):
+        stage = np.interp(range(int(lengths.sum())), [0, *lengths.cumsum()], range(4))
+        course = np.c_[50 * stage, np.interp(stage, range(4), [20, 80, 80, 30]), 2 + 0 * stage]
+        course = rng.normal(course * [1, 1, rng.normal(1, 0.01)], [0.02, 0.3, 0.02])
+        columns = [*NAMES[:3], "Set point", "Step"]
+        batches.append(
+            pd.DataFrame(np.c_[course, 80 - 50 * (stage > 2), stage // 1], None, columns)
+        )
+    return batches
+
+
+@pytest.mark.parametrize("method", ["linear", "phase", "indicator"])
+def test_a_fault_is_seen_while_a_batch_is_overdue(method):
+    aligner = Aligner(method, phase="Step", indicator="Feed")
+    monitor, good = BatchMonitor(2, align=aligner).fit(staged(40, 0)), staged(1, 1, [1, 1, 1.15])[0]
+    if method == "indicator":  # the feed stops
+        good = good[:31].assign(Feed=good["Feed"].clip(upper=good["Feed"][23]))
+    else:
+        good = pd.concat([good, *[good[-1:]] * 3], ignore_index=True)
+    start, faulty = len(good) - 4, good.copy()
+    faulty.loc[start:, "Pressure"] += 0.5
+    replay = monitor.replay([good, faulty, faulty[: start + 2]])
+    assert np.isfinite(replay["overdue"][0, start:]).all()
+    np.testing.assert_allclose(*replay["overdue"][1:, : start + 2])
+    table = trilinea.batch.summarise(replay)
+    assert table["alarm_by"].tolist() == ["", "SPE while overdue", ""]
+    assert table.loc[2, "alarm_at"] == start + 2
+    parts = monitor.contributions(faulty, until=start + 2)
+    assert parts["elapsed"][-3:].values.tolist() == [start, start + 1, start + 2]
+    assert parts["spe"][-3:].sum("time").idxmax() == "Pressure"
+
+
+def test_rows_past_a_fixed_duration_are_judged(monitors, fresh):
+    longer = np.concatenate([fresh, fresh[:, -1:].repeat(6, axis=1)], axis=1)
+    longer[0, 42:, 3] += 8
+    assert monitors["pca"].check(longer)["alarm_by"].tolist() == ["SPE while overdue"] + [""] * 5
+
+
+def test_an_outage_of_the_logger_is_a_gap_and_no_fault():
+    batch, *others = (each.set_axis(each.index.astype(float)) for each in staged(31, 1))
+    monitor = BatchMonitor(2, align="dtw").fit(others)
+    aligned = monitor.aligner_.transform(broken := batch.drop(range(8, 24)))
+    assert 10 < aligned[0, :, 0].isnull().sum() < 20
+    assert monitor.aligner_.transform(batch.iloc[::8]).notnull().all()
+    assert not monitor.check(broken, running=True)["alarm"].item()
+
+
+def test_steps_that_come_early_or_late_raise_few_false_alarms():
+    new = trilinea.alignment.as_batches(staged(150, 100))
+    monitors = [BatchMonitor(3).fit(staged(40, seed)) for seed in range(6)]
+    rates = [each.check(new, running)["alarm"] for each in monitors for running in (True, False)]
+    assert np.mean(rates) < 0.02
 
 
 def test_variables_are_matched_by_name(reference, fresh):

@@ -217,7 +217,7 @@ def test_names_that_are_not_there(read, tmp_path):
 
 def test_saved_arrays(tmp_path):
     np.savez(tmp_path / "runs.npz", x=VALUES, time=[0, 2, 4], variables=["T", "Flow"])
-    batches = read_batches(tmp_path / "runs.npz")
+    batches = read_batches(tmp_path)
     np.testing.assert_array_equal(batches, VALUES)
     assert batches["duration"].values.tolist() == [4, 2]
     np.savez(tmp_path / "runs.npz", y=[1])

@@ -149,6 +149,16 @@ def test_watch_follows_a_growing_file(plant, tmp_path, monkeypatch):
     assert row["alarm"] and 40 <= row["alarm_at"] <= 46 and row["progress"] < 0.8
 
 
+def test_watch_explains_a_fault_after_the_usual_end(plant, tmp_path):
+    export = historian(3, 2, 70)[0].query("Lot == '070'").copy()
+    export.loc[41:, "=Level$"] -= 5
+    export.to_csv(tmp_path / "live.csv", index=False)
+    arguments = plant.out / "model.nc", tmp_path / "live.csv", tmp_path / "out", None, print
+    (alarm,) = applying.watch(*arguments, interval=1, once=True).attention
+    assert alarm == "Batch 070: SPE while overdue alarms at 86 min, with =Level$ too low."
+    assert "run past the usual end" in (tmp_path / "out" / "report.html").read_text("utf-8")
+
+
 def test_watch_joins_the_files_of_a_folder_and_passes_over_a_broken_one(plant, tmp_path):
     (folder := tmp_path / "live").mkdir()
     export, facts = historian(3, 2, 70)

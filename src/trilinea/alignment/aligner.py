@@ -23,6 +23,7 @@ from trilinea.settings import did_you_mean
 
 METHODS = ("linear", "phase", "indicator", "dtw", "cow")
 _LONGEST = 100
+_OUTAGE = 5
 
 
 class _Batch(NamedTuple):
@@ -60,6 +61,7 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         For "cow"; see `cow`. By default they are searched for.
     max_gap
         Points between two rows that are more than this time apart are missing, not interpolated.
+        By default, five times the usual interval or the one before, whichever is longer.
     n_jobs
         Threads, for "dtw" and "cow".
 
@@ -301,10 +303,10 @@ class Aligner(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     def _align(self, batch: _Batch, running: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rows, known = self._place(batch, running)
         values = read_at(batch.values, rows)
-        if self.max_gap is not None:
-            between = np.flatnonzero(rows % 1 > 0)
-            apart = np.diff(batch.elapsed)[rows[between].astype(int)]
-            values[between[apart > self.max_gap]] = np.nan
+        between, apart = np.flatnonzero(rows % 1 > 0), np.diff(batch.elapsed)
+        usual = np.maximum(np.append(np.inf, apart)[:-1], self.interval_)
+        outages = apart > (self.max_gap or _OUTAGE * usual)
+        values[between[outages[rows[between].astype(int)]]] = np.nan
         if not running:
             known = np.full(len(rows), len(batch.elapsed) - 1)
         return values, read_at(batch.elapsed, rows), known

@@ -8,7 +8,7 @@ import xarray as xr
 from numpy import ndarray
 
 from trilinea import parallel
-from trilinea.batch.grey_rates import OwnRates, fit_rates, usual
+from trilinea.batch.grey_rates import OwnRates, fit_rates
 from trilinea.batch.grey_white import KineticCurves, kinetic_model, known_spectra, likely_parameters
 from trilinea.errors import TrilineaError
 from trilinea.limits import check_count
@@ -21,11 +21,13 @@ from trilinea.solvers.algebra import reconstruct, unit_columns
 METHODS = ("simultaneous", "sequential", "orthogonal")
 _MAX_BLACK = 10
 _KINETIC_STARTS = 3
+_SOUGHT = 5
 _ROUGH = {"tol": 1e-6, "max_iter": 200}
+_GLANCE = {"tol": 1e-4, "max_iter": 20, "n_starts": 1}
 # The batches' own constants have settled when they move by less than their errors, or this share.
 _ROUNDS, _SETTLED = 6, 2e-3
-# A component is real if it explains this many times what the best one does in pure noise.
-_REAL = 3
+# A component is real if it explains this many times what the best one does in noise.
+_REAL = 2
 
 
 class Fit(NamedTuple):
@@ -77,12 +79,13 @@ class Fitter:
             return white, self._loadings(white)
         own = fit_rates(self.values, self.kinetics, parameters, *loadings)
         for _ in range(_ROUNDS):
-            loadings, before = self._improved(loadings, own), own.parameters
-            own = fit_rates(self.values, self.kinetics, usual(before), *loadings)
-            if not (np.abs(own.parameters - before) > np.fmax(own.errors, _SETTLED)).any():
+            loadings, before = self._improved(loadings, own), own
+            own = fit_rates(self.values, self.kinetics, before.usual, *loadings)
+            moved = np.abs(own.parameters - before.parameters) > np.fmax(own.errors, _SETTLED)
+            if not moved[own.described].any():
                 break
         if self.method == "sequential":
-            return self._sequential(usual(own.parameters)), loadings
+            return self._sequential(own.usual), loadings
         return self._simultaneous(loadings, own), loadings
 
     def in_natural_units(self, fit: Fit) -> tuple[list[ndarray], ndarray]:
@@ -145,28 +148,37 @@ class Fitter:
         """The real black components of what no mixture of the known spectra explains.
 
         That holds nothing of the white part, whatever the kinetics. The white model's residuals do,
-        and lead into local minima. A spare component would go on to imitate a change of rate.
+        and lead into local minima. A spare component would go on to imitate a change of rate, and
+        a missing one would bias it, so their number comes from the data and not from `n_black`.
         """
         spectra, rows = unit_columns(self.spectra).T, self.values.reshape(-1, len(self.spectra))
         foreign = (rows - regress(rows, spectra) @ spectra).reshape(self.values.shape)
         cells = np.sum(foreign == foreign) * (1 - self.hard / len(self.spectra))
-        best, left = None, np.nansum(foreign**2)
-        for count in range(1, self.n_black + 1):
-            if left < 1e-14 * self.total or cells <= 0:
+        fits: list[Fit] = []
+        rest, left, gains = foreign, np.nansum(foreign**2), []
+        while cells > 0 and left > 1e-14 * self.total:
+            fit = self._black(rest, 1, **_GLANCE)
+            gains.append(left - fit.sse)
+            white_noise = fit.sse / cells * np.sqrt(foreign.shape).sum() ** 2
+            if gains[-1] < white_noise or len(fits) == max(self.n_black, _SOUGHT):
                 break
-            fit = self._black(foreign, count, **_ROUGH)
-            if left - fit.sse < _REAL * fit.sse / cells * np.sqrt(foreign.shape).sum() ** 2:
-                break
-            best, left = fit, fit.sse
-        return best
+            if fits:
+                start = _joined(fits[-1].factors, fit.factors)
+                fit = self._black(foreign, len(gains), init=start, n_starts=1, **_ROUGH)
+            fits, rest, left = [*fits, fit], foreign - _described(fit), fit.sse
+        else:
+            gains.append(0)
+        # Smoothed noise gives many components of one size, so the last one tried stands for it.
+        real = [fit for fit, gain in zip(fits, gains, strict=False) if gain > _REAL * gains[-1]]
+        return real[: len(foreign) - 1][-1] if real else None
 
     def _improved(self, loadings: list[ndarray], own: OwnRates) -> list[ndarray]:
         """From a model with further scores, for the profiles' derivatives by each constant."""
-        hard, centre, scores = self.hard, usual(own.parameters), np.nan_to_num(own.scores)
-        shifts = np.nan_to_num(own.parameters - centre)
+        hard, centre, rows = self.hard, own.usual, own.described
+        scores, shifts = own.scores[rows], own.parameters[rows] - centre
         paths, slopes = self.kinetics.linearised(centre)
         bends = self.kinetics.profiles(centre + shifts) - paths - np.tensordot(shifts, slopes, 1)
-        straight = self.values - scores[:, :1, None] * bends.mT @ loadings[1][:, :hard].T
+        straight = self.values[rows] - scores[:, :1, None] * bends.mT @ loadings[1][:, :hard].T
 
         effects = np.linalg.norm(slopes, axis=2) / np.linalg.norm(paths, axis=1)
         constants, species = np.nonzero(effects > 1e-3)
@@ -190,11 +202,14 @@ class Fitter:
         return [profiles[:, len(profiles.T) - black :], spectra * np.append(heights, [1] * black)]
 
     def _simultaneous(self, loadings: list[ndarray], own: OwnRates) -> Fit:
-        parameters, spare = usual(own.parameters), self.n_black - len(loadings[0].T)
+        parameters, spare = own.usual, max(self.n_black - len(loadings[0].T), 0)
         paths = self.kinetics.profiles(parameters).T
         rng = parallel.generators(self.settings["random_state"], 1)[0]
+        scores = np.nan_to_num(own.scores)
+        lesser = np.argsort(-np.linalg.norm(scores[:, 1:], axis=0))[self.n_black :]
+        found = [scores, np.hstack([paths, loadings[0]]), loadings[1]]
         start = _joined(
-            [np.nan_to_num(own.scores), np.hstack([paths, loadings[0]]), loadings[1]],
+            [np.delete(factor, lesser - len(loadings[0].T), 1) for factor in found],
             [rng.standard_normal((length, spare)) for length in self.values.shape],
         )
         core = [(owner, n, n) for n, owner in enumerate(self.owners)]
@@ -203,8 +218,7 @@ class Fitter:
 
     def _sequential(self, parameters: ndarray) -> Fit:
         white = self._white(self.values, parameters)
-        explained = reconstruct([white.factors[0] * white.sizes, *white.factors[1:]])
-        black = self._black(self.values - explained, self.n_black)
+        black = self._black(self.values - _described(white), self.n_black)
         return black._replace(
             factors=_joined(white.factors, black.factors),
             sizes=np.append(white.sizes, black.sizes),
@@ -232,3 +246,7 @@ class Fitter:
 
 def _joined(white: list[ndarray], black: list[ndarray]) -> list[ndarray]:
     return [np.hstack(pair) for pair in zip(white, black, strict=True)]
+
+
+def _described(fit: Fit) -> ndarray:
+    return reconstruct([fit.factors[0] * fit.sizes, *fit.factors[1:]])

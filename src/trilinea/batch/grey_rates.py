@@ -5,11 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy import ndarray
 
+from trilinea.diagnostics.control_charts import typical
 from trilinea.mcr.kinetics import KineticModel, standard_errors
 from trilinea.solvers.algebra import blocks
 
 _STEPS = 60
 _LONGEST_STEP = 1.0
+# Residuals of good batches differ by this share at the least.
+_ALIKE = 0.02
 
 
 class OwnRates(NamedTuple):
@@ -22,6 +25,19 @@ class OwnRates(NamedTuple):
     errors: ndarray
     scores: ndarray
     residuals: ndarray
+
+    @property
+    def described(self) -> ndarray:
+        """Which batches fit about as well as most do. A fault would bend the shared loadings."""
+        logs = np.log(self.residuals.clip(1e-300))
+        known = ~np.isnan(logs)
+        return logs <= logs[known][typical(logs[known], _ALIKE)].max()
+
+    @property
+    def usual(self) -> ndarray:
+        """The mean parameters of those batches, without a tenth at either end."""
+        ordered = np.sort(self.parameters[self.described], axis=0)
+        return ordered[len(ordered) // 10 : len(ordered) - len(ordered) // 10].mean(axis=0)
 
 
 def fit_rates(
@@ -81,12 +97,6 @@ def fit_rates(
     errors = standard_errors(normal, np.sqrt(sizes), variance[:, None])
     parameters[spare <= 0] = errors[spare <= 0] = scores[spare <= 0] = np.nan
     return OwnRates(parameters, errors, scores, np.sqrt(variance))
-
-
-def usual(parameters: ndarray) -> ndarray:
-    """The mean over the batches, without a tenth at either end."""
-    ordered = np.sort(parameters[~np.isnan(parameters).any(axis=1)], axis=0)
-    return ordered[len(ordered) // 10 : len(ordered) - len(ordered) // 10].mean(axis=0)
 
 
 def _inverse(normal: ndarray) -> ndarray:

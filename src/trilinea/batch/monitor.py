@@ -16,8 +16,9 @@ from trilinea.batch import bases
 from trilinea.batch.grey import GreyModel
 from trilinea.batch.grey_white import first_time
 from trilinea.batch.outcomes import DURATION, Outcomes
+from trilinea.batch.overdue import Overdue
 from trilinea.batch.prediction import latest
-from trilinea.batch.scheme import Scheme, charts_for, check_enough, folds, left_out
+from trilinea.batch.scheme import Scheme, check_enough, folds, left_out
 from trilinea.batch.verdicts import CUBE, Durations, charted, summarise
 from trilinea.errors import TrilineaError
 from trilinea.limits import check_count
@@ -97,18 +98,19 @@ class BatchMonitor(BaseEstimator):
         timed = bool(np.ptp(lasted) > step)
         self.fixed_duration_ = not timed and aligner.method == "linear"
         self.scale_ = self.scale or bases.usual_scale(self.model, batches, self.fixed_duration_)
-        share = self.false_alarm / (3 + (self.model == "variable_pca") + timed)
+        tests = 3 + (self.model == "variable_pca") + timed + (not self.fixed_duration_)
+        share = self.false_alarm / tests
         self.durations_ = Durations.of(lasted, step, share if timed else None)
 
         # Alignment starts the clock at the first row, and kinetics start it at the mixing.
         delay = first_time(batches) if isinstance(self.model, GreyModel) else 0
         # An alignment that knows the end differs from one that does not, so each has its limits.
-        running = self._aligned(batches, True)
-        self.running_, self.reference_replay_ = self._scheme(running, share, delay, True)
+        running, overdue = self._aligned(batches, True)
+        self.running_, self.reference_replay_ = self._scheme(running, overdue, share, delay, True)
         self.finished_, replay = None, self.reference_replay_
         if not self.fixed_duration_:
             self.finished_, replay = self._scheme(
-                self._aligned(batches, False), share, delay, False
+                *self._aligned(batches, False), share, delay, False
             )
         self.reference_ = summarise(replay)
 
@@ -128,9 +130,8 @@ class BatchMonitor(BaseEstimator):
         -------
         pandas.DataFrame
             By batch: `d` and `spe` of all its samples, with their 95 and 99 % limits; the scores
-            `t1`, `t2`, ...; its `progress` from 0 to 1, and the `unused_rows` after the last
-            aligned point; its `duration`, and whether that is outside the usual 95 %; the verdict
-            `alarm`, with the batch's own time `alarm_at` and the
+            `t1`, `t2`, ...; its `progress` from 0 to 1; its `duration`, and whether that is outside
+            the usual 95 %; the verdict `alarm`, with the batch's own time `alarm_at` and the
             statistic `alarm_by`; and `severity`, the highest ratio to an action limit.
         """
         return summarise(self.replay(X, running))
@@ -145,11 +146,13 @@ class BatchMonitor(BaseEstimator):
         xarray.Dataset
             By batch and time: `d`; `spe` of that sample, and `total_spe` of all so far; the
             expected final `scores`; and `alarm`, which stays on once it is set. Each statistic has
-            limits, such as `d_limit`, at "95" and "99" % and for "action".
+            limits, such as `d_limit`, at "95" and "99" % and for "action". By batch and `row`:
+            `overdue`, the ratio of SPE to its action limit while the batch has stalled or overrun.
         """
-        scheme, aligned = self._in_use(X, running)
+        scheme, aligned, overdue = self._in_use(X, running)
         statistics = scheme.projection.statistics(aligned.values)
-        return charted(statistics, aligned, scheme, self.durations_, scheme is self.running_)
+        running = scheme is self.running_
+        return charted(statistics, aligned, overdue, scheme, self.durations_, running)
 
     def contributions(
         self, batch: Any, until: float | None = None, running: bool = False
@@ -162,22 +165,33 @@ class BatchMonitor(BaseEstimator):
             `spe` sums over variables to each time's SPE, and `d` over all cells to the last D.
             `deviation` from the mean trajectory and `residual` have a sign and the data's unit.
             For a grey model, `excess` is the residual as an amount of each species, and `foreign`
-            is the part of it that none of the model's spectra describes.
+            is the part of it that none of the model's spectra describes. Overdue rows follow the
+            point at which the batch was held up, and repeat its `time`.
         """
-        scheme, aligned = self._in_use(batch, running or until is not None)
+        scheme, aligned, overdue = self._in_use(batch, running or until is not None)
         if len(aligned) != 1:
             raise TrilineaError(f"contributions are of one batch, got {len(aligned)}")
-        one = aligned[0]
-        reached = np.flatnonzero(one["known"].values <= (np.inf if until is None else until))
+        one, end = aligned[0], np.inf if until is None else until
+        reached = np.flatnonzero(one["known"].values <= end)
         if not len(reached):
             raise TrilineaError(f"batch {one['batch'].item()} has no sample by the time {until}")
         one, scaling = one[: reached[-1] + 1], scheme.projection.scaling
         residuals, distances = scheme.projection.contributions(one.values)
+        squares = residuals**2
+        if len(overdue.rows):
+            scores = scheme.projection.statistics(aligned.values)["scores"]
+            late = overdue.residuals(scheme.projection, scores)
+            squares = np.vstack([squares, scheme.overdue_weights * late**2])
+            residuals, distances = np.vstack([residuals, late]), np.vstack([distances, 0 * late])
+            times = "time", overdue.elapsed[0, overdue.rows]
+            rows = aligned[0, overdue.points].copy(data=overdue.values)
+            one = xr.concat([one, rows.assign_coords(elapsed=times, known=times)], "time")
+        points = np.append(np.arange(reached[-1] + 1), overdue.points)
         parts = {
-            "spe": residuals**2,
+            "spe": squares,
             "d": distances,
-            "residual": residuals * scaling.scale[: len(one)],
-            "deviation": one.values - scaling.mean[: len(one)],
+            "residual": residuals * scaling.scale[points],
+            "deviation": one.values - scaling.mean[points],
         }
         found = xr.Dataset({name: (one.dims, part) for name, part in parts.items()}, one.coords)
         if isinstance(self.model_, GreyModel):
@@ -187,7 +201,8 @@ class BatchMonitor(BaseEstimator):
                 amounts[:, : len(species)], {"species": species}, ("time", "species")
             )
             found["foreign"] = one.dims, parts["residual"] - amounts @ spectra
-        return found
+        order = np.argsort(points, kind="stable")
+        return found.isel(time=order[~(one["known"].values[order] > end)])
 
     def forecast(
         self, X: Any, blocks: Mapping[str, Any] | None = None, level: float = 0.95
@@ -197,7 +212,7 @@ class BatchMonitor(BaseEstimator):
         Returns `predicted`, and `lower` and `upper` of an interval that holds the share `level` of
         good batches, by batch, time and `target`.
         """
-        scheme, aligned = self._in_use(X, True)
+        scheme, aligned, _ = self._in_use(X, True)
         if self.outcomes_ is None:
             raise TrilineaError(
                 "there is nothing to predict: the fit got no quality, and its batches lasted alike"
@@ -239,7 +254,12 @@ class BatchMonitor(BaseEstimator):
         check_enough(len(batches), rank)
 
     def _scheme(
-        self, aligned: xr.DataArray, false_alarm: float, delay: float, running: bool
+        self,
+        aligned: xr.DataArray,
+        overdue: Overdue,
+        false_alarm: float,
+        delay: float,
+        running: bool,
     ) -> tuple[Scheme, xr.Dataset]:
         """A scheme, and its batches' replay when left out. The last call sets `model_`."""
         plain = aligned.reset_coords(drop=True).assign_coords(time=aligned["time"].values + delay)
@@ -253,17 +273,21 @@ class BatchMonitor(BaseEstimator):
             masks,
             self.n_jobs,
         )
-        scheme = Scheme(projection, charts_for(held_out, projection, self.run, false_alarm))
+        jitter = 0
+        if not self.fixed_duration_ and self.aligner_.method == "linear":
+            low, high = self.durations_.usual  # four standard deviations apart
+            jitter = round(plain.sizes["time"] * (high - low) / 4 / np.mean([low, high]))
+        scheme = Scheme.of(projection, held_out, overdue, self.run, false_alarm, jitter)
         self.model_, self.explained_ = fitted, projection.explained
-        return scheme, charted(held_out, aligned, scheme, self.durations_, running)
+        return scheme, charted(held_out, aligned, overdue, scheme, self.durations_, running)
 
-    def _in_use(self, X: Any, running: bool) -> tuple[Scheme, xr.DataArray]:
+    def _in_use(self, X: Any, running: bool) -> tuple[Scheme, xr.DataArray, Overdue]:
         check_is_fitted(self, "outcomes_")
         scheme = self.running_ if running or self.finished_ is None else self.finished_
         batches = as_batches(X, self.aligner_.variables_)
-        return scheme, self._aligned(batches, scheme is self.running_)
+        return scheme, *self._aligned(batches, scheme is self.running_)
 
-    def _aligned(self, batches: xr.DataArray, running: bool) -> xr.DataArray:
+    def _aligned(self, batches: xr.DataArray, running: bool) -> tuple[xr.DataArray, Overdue]:
         """With the coordinate `known`: the batch's own time when each point could be judged."""
         aligner = self.aligner_
         batches = on_clock(batches, aligner.time_units_, aligner.interval_)
@@ -276,5 +300,6 @@ class BatchMonitor(BaseEstimator):
         if running:
             arrived = np.take_along_axis(batches["elapsed"].values, settled, 1)
             known = np.where(settled < 0, np.nan, arrived)
-        unused = batches["length"].values - 1 - settled.max(axis=1)
-        return aligned.assign_coords(known=(CUBE, known), unused_rows=("batch", unused))
+        # With its end known, a batch is stretched over all points, unless an indicator stalls.
+        held = known if running or aligner.method == "indicator" else np.full_like(known, np.nan)
+        return aligned.assign_coords(known=(CUBE, known)), Overdue.of(batches, held, aligner.time_)

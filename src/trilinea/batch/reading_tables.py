@@ -79,7 +79,7 @@ def table_files(source: str | PathLike[str] | Sequence[str | PathLike[str]]) -> 
         files = [
             file
             for file in sorted(found, key=natural_order)
-            if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
+            if file.suffix.lower() in (*SUFFIXES, ".npz") and not file.name.startswith((".", "~$"))
         ]
     else:
         files = [path]

@@ -3,11 +3,13 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy import ndarray
 
 from trilinea import parallel
+from trilinea.batch.overdue import Overdue
 from trilinea.batch.projection import Projection
 from trilinea.diagnostics.control_charts import Chart
 from trilinea.errors import TrilineaError, TrilineaWarning
@@ -46,6 +48,33 @@ class Scheme:
 
     projection: Projection
     charts: dict[str, Chart]
+    overdue_weights: ndarray
+
+    @classmethod
+    def of(
+        cls,
+        projection: Projection,
+        held_out: dict[str, ndarray],
+        overdue: Overdue,
+        run: int,
+        false_alarm: float,
+        jitter: int,
+    ) -> Self:
+        """Each chart stops a good batch with the chance `false_alarm`.
+
+        Events come up to `jitter` points earlier or later than in the reference batches.
+        """
+        count, least = len(held_out["d"]), 1e-12 * projection.scaling.mean.size
+        charts = {
+            "d": Chart.of_distances(held_out["d"], projection.ranks, count, run, false_alarm),
+            "spe": Chart.of_squares(held_out["spe"], run, false_alarm, least, jitter),
+            # A sum remembers, so it needs no run; and thus it covers the last samples too.
+            "total_spe": Chart.of_squares(held_out["total_spe"], 1, false_alarm, least),
+        }
+        if not projection.whole:
+            charts["total_d"] = Chart.of_squares(held_out["total_d"], 1, false_alarm, 1e-12)
+        weights = overdue.weights(projection, held_out, charts["spe"].action, false_alarm)
+        return cls(projection, charts, weights)
 
 
 def left_out(
@@ -70,19 +99,3 @@ def left_out(
     with warnings.catch_warnings(action="ignore", category=TrilineaWarning):
         parts = parallel.each(judge, masks, n_jobs, "Leaving batches out")
     return {name: gathered([part[name] for part in parts], masks) for name in parts[0]}
-
-
-def charts_for(
-    held_out: dict[str, ndarray], projection: Projection, run: int, false_alarm: float
-) -> dict[str, Chart]:
-    """The charts, each of which stops a good batch with the chance `false_alarm`."""
-    count, least = len(held_out["d"]), 1e-12 * projection.scaling.mean.size
-    charts = {
-        "d": Chart.of_distances(held_out["d"], projection.ranks, count, run, false_alarm),
-        "spe": Chart.of_squares(held_out["spe"], run, false_alarm, least),
-        # A sum remembers, so it needs no run; and thus it covers the last samples too.
-        "total_spe": Chart.of_squares(held_out["total_spe"], 1, false_alarm, least),
-    }
-    if not projection.whole:
-        charts["total_d"] = Chart.of_squares(held_out["total_d"], 1, false_alarm, 1e-12)
-    return charts

@@ -9,11 +9,11 @@ import xarray as xr
 from numpy import ndarray
 from scipy import special
 
+from trilinea.batch.overdue import Overdue
 from trilinea.batch.scheme import STATISTICS, Scheme
+from trilinea.diagnostics.control_charts import sustained, typical
 
-CUBE = ("batch", "time")
-# In median offsets: a duration this far out does not count towards the limits.
-_GROSS = 7
+CUBE, ROWS = ("batch", "time"), ("batch", "row")
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,7 @@ class Durations:
     def of(cls, durations: ndarray, step: float, false_alarm: float | None) -> Self:
         """By a log-normal law. None is known better than `step`, the time between samples."""
         logs = np.log(np.maximum(durations, step))
-        offsets = np.abs(logs - np.median(logs))
-        logs = logs[offsets <= _GROSS * max(np.median(offsets), step / np.median(durations))]
+        logs = logs[typical(logs, step / np.median(durations))]
         centre, count = logs.mean(), len(logs)
         spread = max(logs.std(ddof=1), 0.5 * step / np.exp(centre)) * np.sqrt(1 + 1 / count)
 
@@ -42,6 +41,7 @@ class Durations:
 def charted(
     statistics: dict[str, ndarray],
     aligned: xr.DataArray,
+    overdue: Overdue,
     scheme: Scheme,
     durations: Durations,
     running: bool,
@@ -59,6 +59,15 @@ def charted(
     )
     replay["alarm"] = CUBE, np.logical_or.accumulate(np.max(severities, axis=0) > 1, axis=1)
     replay["scores"] = (*CUBE, "component"), statistics["scores"]
+    spe = scheme.charts["spe"]
+    ratios = overdue.ratios(
+        scheme.projection, statistics["scores"], scheme.overdue_weights, spe.action
+    )
+    replay["overdue"], replay["overdue_severity"] = (
+        (ROWS, ratios),
+        (ROWS, sustained(ratios, spe.run)),
+    )
+    replay.coords["row_time"] = ROWS, overdue.elapsed, aligned["elapsed"].attrs
     replay.attrs = {"running": running, "usual_duration": durations.usual}
     if durations.action:
         replay.attrs["action_duration"] = durations.action
@@ -85,18 +94,23 @@ def summarise(replay: xr.Dataset) -> pd.DataFrame:
     cause = np.where(worst > 1, names[severity[:, rows, first].argmax(axis=0)], "")
     when = np.where(worst > 1, replay["known"].values[rows, first], np.nan)
 
+    overdue = replay["overdue_severity"].values
+    at = replay["row_time"].values[rows, (overdue > 1).argmax(axis=1)]
+    others = [("SPE while overdue", overdue.max(axis=1), at)]
     lasted, running = replay["duration"].values, replay.attrs["running"]
     shortest, longest = replay.attrs["usual_duration"]
     unusual = (lasted > longest) | (lasted < shortest) & (not running)
     if "action_duration" in replay.attrs:
         shortest, longest = replay.attrs["action_duration"]
-        ratio = np.maximum(lasted / longest, 0 if running else shortest / lasted.clip(1e-300))
-        earlier = (ratio > 1) & ~(when <= np.minimum(lasted, longest))
-        cause = np.where(earlier, "duration", cause)
-        when, worst = np.where(earlier, np.minimum(lasted, longest), when), np.maximum(worst, ratio)
+        step = replay["time"].values[1]
+        ratio = np.maximum(lasted / longest, 0 if running else shortest / lasted.clip(step))
+        others.append(("duration", ratio, np.minimum(lasted, longest)))
+    for name, ratio, at in others:
+        earlier = (ratio > 1) & ~(when <= at)
+        cause, when = np.where(earlier, name, cause), np.where(earlier, at, when)
+        worst = np.maximum(worst, ratio)
     columns |= {
         "progress": np.where(measured.any(axis=1), (last + 1) / times, 0),
-        "unused_rows": replay["unused_rows"].values,
         "duration": lasted,
         "unusual_duration": unusual,
         "severity": worst,

@@ -15,6 +15,8 @@ from scipy import ndimage, special
 LEVELS = (0.95, 0.99)
 # In robust standard deviations. A value this far out would widen the limit until it passed itself.
 _GROSS = 5.0
+# In median offsets: about as far, for values that may stray either way.
+_FAR = 7
 _POOLED_TIMES = 5
 
 
@@ -31,13 +33,18 @@ class Chart:
     run: int
 
     @classmethod
-    def of_squares(cls, held_out: ndarray, run: int, false_alarm: float, least: float) -> Self:
+    def of_squares(
+        cls, held_out: ndarray, run: int, false_alarm: float, least: float, jitter: int = 0
+    ) -> Self:
         """For a sum of squares: g chi2(h), with g = v / 2m and h = 2 m^2 / v.
 
         The mean m and variance v leave out gross values, and the limits are widened as Student's t
         widens a normal one, as both are estimates. A few large terms on a floor of noise are more
         skewed than that law; h then comes from the skewness, and the law is shifted to keep m and
         v. A mean under `least` is rounding error.
+
+        A new batch may meet a step in a set point sooner or later than any before it. So the
+        action limit rests on the highest m and v within `jitter` samples.
         """
         usual = _not_gross(np.cbrt(held_out))
         values = np.where(usual, held_out, 0)
@@ -51,6 +58,7 @@ class Chart:
         limits = mean + spread * (special.gammainccinv(shape, chances) - shape) / np.sqrt(shape)
         # Each batch is judged by the others alone, as a new one will be.
         others = _moments(count - usual, total - values, squares - values**2, least)
+        mean, spread, *others = (_highest_near(part, jitter) for part in (mean, spread, *others))
         return cls(limits, mean + spread * _reach(held_out, *others, run, false_alarm), run)
 
     @classmethod
@@ -103,6 +111,12 @@ def tail_quantile(peaks: ndarray, chance: float) -> float:
     return float(peaks[top] + excess.sum() * ((share / chance) ** (1 / top) - 1))
 
 
+def typical(values: ndarray, least: float = 0.0) -> ndarray:
+    """Which values lie near their column's median. The usual offset is taken as `least` or more."""
+    offsets = np.abs(values - np.median(values, axis=0))
+    return offsets <= _FAR * np.maximum(np.median(offsets, axis=0), least)
+
+
 def _reach(held_out: ndarray, mean: ndarray, spread: ndarray, run: int, chance: float) -> float:
     """How many standard deviations above the mean a run stays with this chance.
 
@@ -136,6 +150,10 @@ def _moments(
     relative = np.where((mean > least) & (count > 2), variance / mean**2, 2)
     mean = np.where(count > 2, mean, np.nan)
     return mean, mean * np.sqrt(np.maximum(_pooled(relative), 1e-9))
+
+
+def _highest_near(values: ndarray, reach: int) -> ndarray:
+    return np.maximum(values, ndimage.maximum_filter1d(np.nan_to_num(values), 2 * reach + 1))
 
 
 def _pooled(values: ndarray) -> ndarray:

@@ -22,7 +22,7 @@ from trilinea.plots.style import (
 )
 
 _TITLES = {"d": "D", "spe": "SPE", "total_spe": "SPE so far", "total_d": "Mean D so far"}
-_LIMITS = {
+_LIMITS: dict[str, dict[str, Any]] = {
     "95": {"color": GREY, "linestyle": ":", "label": "95 %"},
     "99": {"color": GREY, "linestyle": "--", "label": "99 %"},
     "action": {"color": "black", "linestyle": "-", "label": "Action"},
@@ -91,12 +91,8 @@ def on_line(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> np.
 
     The batches in `highlight` get a colour and a name; by default, those with an alarm.
     """
-    replay = replay if "batch" in replay.dims else replay.expand_dims("batch")
+    replay, chosen = _highlighted(replay, highlight)
     names, times = replay["batch"].values, replay["time"].values
-    if highlight is None:
-        highlight = names if len(names) < 4 else names[replay["alarm"].any("time")]
-    wanted = pd.unique(np.atleast_1d(highlight))[: len(PALETTE)]
-    chosen = np.array([position(names, name, "batch") for name in wanted], int)
     axes = panels(ax, 3, 1)
     if ax is None:
         axes[0].figure.set_size_inches(7.5, 5.5)
@@ -120,6 +116,32 @@ def on_line(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> np.
     axes[-1].set_xlabel(_label(replay["time"]), **verbatim())
     _legend(axes[0], ncols=9, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
     return axes
+
+
+def overdue(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> Any:
+    """SPE while batches had stalled or overrun, against their own time. See `on_line`."""
+    replay, chosen = _highlighted(replay, highlight)
+    axis, times, values = panel(ax), replay["row_time"].values, replay["overdue"].values
+    others = (np.delete(part, chosen, axis=0)[:100].T for part in (times, values))
+    axis.plot(*others, color=GREY, linewidth=0.4, alpha=0.4)
+    axis.axhline(1, linewidth=0.8, **_LIMITS["action"])
+    for at, colour in zip(chosen, PALETTE, strict=False):
+        name = shorten(replay["batch"].values[at])
+        axis.plot(times[at], values[at], ".-", color=colour, markersize=3, label=name)
+    _logarithmic(axis, "SPE / action limit")
+    axis.set_xlabel(_label(replay["row_time"].rename("elapsed")), **verbatim())
+    _legend(axis, ncols=9, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    return axis
+
+
+def _highlighted(replay: xr.Dataset, highlight: Any) -> tuple[xr.Dataset, np.ndarray]:
+    replay = replay if "batch" in replay.dims else replay.expand_dims("batch")
+    names = replay["batch"].values
+    if highlight is None:
+        alarms = replay["alarm"].any("time") | (replay["overdue_severity"] > 1).any("row")
+        highlight = names if len(names) < 4 else names[alarms]
+    wanted = pd.unique(np.atleast_1d(highlight))[: len(PALETTE)]
+    return replay, np.array([position(names, name, "batch") for name in wanted], int)
 
 
 def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") -> np.ndarray:

@@ -13,7 +13,6 @@ from trilinea.workflows.registry import Digest
 
 _MOST_LISTED = 12
 _ENOUGH = 30
-_OVERDUE = 0.05
 _MODELS = {
     "pca": "batch-wise unfolded PCA",
     "variable_pca": "variable-wise unfolded PCA",
@@ -57,11 +56,6 @@ def oddities(judged: Judged) -> Iterator[str]:
     quiet = table[~table["alarm"]]
     if len(lost := quiet.index[quiet["d"].isna()]):
         yield f"Nothing could be judged of batch {listing(lost)}."
-    if len(late := table.index[table["unused_rows"] > _OVERDUE * judged.replay.sizes["time"]]):
-        yield (
-            f"Batch {listing(late)} has stalled or run past the usual end, and its last rows are "
-            "not on the charts."
-        )
     if len(odd := table[table["unusual_duration"]]):
         lasted = listing(f"{name} ({time:.4g})" for name, time in odd["duration"].items())
         usual = "{:.4g} to {:.4g}".format(*judged.monitor.durations_.usual)
@@ -89,9 +83,10 @@ def digest(results: Results) -> Digest:
     doubts = []
     if monitor.prediction_error_ is not None:
         for name, (before, half, last) in skill(results).iloc[:, [0, 2, -1]].iterrows():
-            if min(half, last) < 0.9 * before:
+            error, when = (half, "at half time") if half < 0.9 * before else (last, "at the end")
+            if error < 0.9 * before:
                 reasons.append(
-                    f"Predictions of {name} err by {half:.3g} at half time, against a spread of "
+                    f"Predictions of {name} err by {error:.3g} {when}, against a spread of "
                     f"{before:.3g} between batches."
                 )
             else:
@@ -105,6 +100,12 @@ def digest(results: Results) -> Digest:
         doubts.append(
             f"The reference holds batches with an alarm: {listing(bad)}. If they were faulty, they "
             f"widen the limits; add\n{recipe_line('reference', 'exclude', unwanted)}"
+        )
+    stretched = monitor.aligner_.method == "linear" and not monitor.fixed_duration_
+    if stretched and "phase" in results.judged.batches.coords:
+        doubts.append(
+            "The batches have phases. Aligning by them mostly gives tighter limits; add\n"
+            + recipe_line("alignment", "method", "phase")
         )
     if len(reference) < _ENOUGH:
         doubts.append(f"Limits from under {_ENOUGH} batches are wide and uncertain.")

@@ -59,7 +59,9 @@ class Alignment(Settings):
     window: int | None = setting(None, "The most points by which a warp may stray.", 30, ge=0)
     segment: int | None = setting(None, "COW's segment. Default: searched for.", 20, ge=1)
     slack: int | None = setting(None, "COW's slack. Default: searched for.", 3, ge=0)
-    max_gap: float | None = setting(None, "A longer time between rows is a gap.", 5.0, gt=0)
+    max_gap: float | None = setting(
+        None, "A longer time between rows is a gap. Default: five usual intervals.", 5.0, gt=0
+    )
 
 
 class Model(Settings):

@@ -93,11 +93,19 @@ def _on_line(judged: Judged) -> Section:
             " Alignment without hindsight is rougher, so these alarms can differ from those above."
         )
     plot = partial(plots.on_line, judged.replay, highlight=chosen)
-    return Section("As they ran", [_wide("on_line", plot, caption)])
+    pictures = [_wide("on_line", plot, 3, caption)]
+    if judged.replay["overdue"].notnull().any():
+        plot = partial(plots.overdue, judged.replay, highlight=chosen)
+        caption = (
+            "While a batch has stalled or run past the usual end, it is judged against the point "
+            "that it last reached."
+        )
+        pictures.append(_wide("overdue", plot, 1, caption))
+    return Section("As they ran", pictures)
 
 
-def _wide(name: str, plot: Any, caption: str) -> Any:
-    picture = draw(name, plot, 3, caption, most=1, height=1.6)
+def _wide(name: str, plot: Any, panels: int, caption: str) -> Any:
+    picture = draw(name, plot, panels, caption, most=1, height=1.6)
     picture.figure.set_figwidth(7.2)
     return picture
 
