@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from trilinea.alignment import Warping, as_batches
 from trilinea.alignment.batches import position
 from trilinea.errors import TrilineaError
-from trilinea.plots.style import BLUE, GREY, PALETTE, RED, panel, panels, shorten, verbatim
+from trilinea.plots.style import BLUE, GREY, PALETTE, RED, legend, panel, panels, shorten, verbatim
 
 
 def signals(warping: Warping, ax: Any = None) -> np.ndarray:
@@ -99,9 +99,7 @@ def _draw(ax: Axes, data: xr.DataArray, x: np.ndarray, y: np.ndarray, highlight:
         at = position(data["batch"].values, name, "batch")
         lines += ax.plot(x[at], y[at], color=PALETTE[order % len(PALETTE)], lw=1.6)
     if names:
-        legend = ax.legend(lines, [shorten(f"Batch {name}") for name in names], frameon=False)
-        for text in legend.get_texts():
-            text.set(**verbatim())
+        legend(ax, lines, [shorten(f"Batch {name}") for name in names])
 
 
 def _timed(title: str, times: xr.DataArray) -> str:

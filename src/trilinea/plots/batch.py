@@ -15,6 +15,7 @@ from trilinea.plots.style import (
     PALETTE,
     RED,
     axis_title,
+    legend,
     panel,
     panels,
     shorten,
@@ -27,6 +28,7 @@ _LIMITS: dict[str, dict[str, Any]] = {
     "99": {"color": GREY, "linestyle": "--", "label": "99 %"},
     "action": {"color": "black", "linestyle": "-", "label": "Action"},
 }
+_ABOVE = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderpad": 0}
 _MOST_NAMED = 8
 _MOST_BARS = 15
 
@@ -42,11 +44,6 @@ def _label(axis: xr.DataArray) -> str:
     unit = axis.attrs.get("units")
     name = axis.attrs.get("long_name", "time" if axis.name == "elapsed" else axis.name)
     return f"{str(name).capitalize()} ({unit})" if unit else axis_title(name)
-
-
-def _legend(axis: Any, **where: Any) -> None:
-    for text in axis.legend(frameon=False, fontsize="small", **where).get_texts():
-        text.set(**verbatim())
 
 
 def _name(axis: Any, names: Any, x: Any, y: Any, order: Any) -> None:
@@ -82,7 +79,7 @@ def off_line(table: pd.DataFrame, ax: Any = None) -> np.ndarray:
         axis.set_xlabel("Batch, in order")
         axis.margins(y=0.12)
         axis.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    _legend(axes[0], ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    legend(axes[0], ncols=2, **_ABOVE)
     return axes
 
 
@@ -114,7 +111,7 @@ def on_line(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> np.
         _logarithmic(axis, title)
         axis.set_ylim(bottom=max(axis.get_ylim()[0], float(limits.sel(limit="95").median()) / 100))
     axes[-1].set_xlabel(_label(replay["time"]), **verbatim())
-    _legend(axes[0], ncols=9, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    legend(axes[0], ncols=9, **_ABOVE)
     return axes
 
 
@@ -130,7 +127,7 @@ def overdue(replay: xr.Dataset, ax: Any = None, *, highlight: Any = None) -> Any
         axis.plot(times[at], values[at], ".-", color=colour, markersize=3, label=name)
     _logarithmic(axis, "SPE / action limit")
     axis.set_xlabel(_label(replay["row_time"].rename("elapsed")), **verbatim())
-    _legend(axis, ncols=9, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+    legend(axis, ncols=9, **_ABOVE)
     return axis
 
 
@@ -166,7 +163,7 @@ def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") 
             )
         axes[1].axhline(0, color=GREY, linewidth=0.5)
         axes[1].set(xlabel=_label(variables), ylabel="Mean difference")
-        _legend(axes[1], ncols=2, loc="lower left", bbox_to_anchor=(0, 1), borderpad=0)
+        legend(axes[1], ncols=2, **_ABOVE)
         axes[0].set_ylabel(_label(variables), **verbatim())
     else:
         sums = values.sum("time").values
@@ -177,7 +174,7 @@ def contributions(parts: xr.Dataset, ax: Any = None, *, statistic: str = "spe") 
             if side.any():
                 axes[1].barh(rows[side], sums[shown][side], color=colour, label=label)
         axes[1].set(xlabel=title, yticks=[], ylim=(-0.5, len(rows) - 0.5))
-        _legend(axes[1], loc="lower right")
+        legend(axes[1], loc="lower right")
         axes[0].set_yticks(rows, [shorten(n, 20) for n in variables.values[shown]], **verbatim())
     top = float(np.nanquantile(np.abs(values), 0.995)) or 1
     shades = ("Reds", 0) if statistic == "spe" else ("RdBu_r", -top)

@@ -8,7 +8,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from trilinea.plots.style import BLUE, GREY, ORANGE, PALETTE, RED, panel, panels, shorten, verbatim
+from trilinea.plots.style import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    RED,
+    legend,
+    panel,
+    panels,
+    shorten,
+    verbatim,
+)
 
 if TYPE_CHECKING:
     from trilinea.comparison import Comparison, GlobalAgainstLocal, Search
@@ -31,22 +42,18 @@ def key(axis: Axes, colours: dict[str, str], **style: Any) -> None:
     low, high = axis.get_ylim()
     columns = 2 if max(map(len, colours), default=0) <= _SHORT_NAME else 1
     axis.set_ylim(low, high + 0.13 * (high - low) * math.ceil(len(colours) / columns))
-    legend = axis.legend(
+    legend(
+        axis,
         [Line2D([], [], color=colour, **style) for colour in colours.values()],
         [shorten(name, 16) for name in colours],
         loc="upper left",
         ncols=columns,
-        frameon=False,
-        fontsize="small",
         handlelength=1,
         handletextpad=0.4,
         columnspacing=0.8,
         borderaxespad=0.1,
         labelspacing=0.2,
-    )
-    legend.set_in_layout(False)
-    for text in legend.get_texts():
-        text.set(**verbatim())
+    ).set_in_layout(False)
 
 
 def _names(prefix: str, components: tuple[int, ...]) -> str:

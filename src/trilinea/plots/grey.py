@@ -8,7 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy import ndarray
 
-from trilinea.plots.style import BLUE, GREY, PALETTE, axis_title, panel, panels, shorten, verbatim
+from trilinea.plots.style import (
+    BLUE,
+    GREY,
+    PALETTE,
+    axis_title,
+    legend,
+    panel,
+    panels,
+    shorten,
+    verbatim,
+)
 
 if TYPE_CHECKING:
     from trilinea.batch import GreyModel
@@ -32,9 +42,7 @@ def grey_loadings(model: "GreyModel", ax: Any = None) -> ndarray:
             own.set_prop_cycle(color=colours)
             lines = own.plot(loadings[dim].values, loadings.values[:, columns], linewidth=1.3)
             own.set_xlabel(axis_title(dim), **verbatim())
-        legend = row[1].legend(lines, [names[n] for n in columns], frameon=False, fontsize="small")
-        for text in legend.get_texts():
-            text.set(**verbatim())
+        legend(row[1], lines, [names[n] for n in columns])
         for own, kind in zip(row, ("scores", "profiles", "spectra"), strict=True):
             own.set_title(f"{part} {kind}", fontsize="medium")
     return axes

@@ -7,7 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy import ndarray
 
-from trilinea.plots.style import GREY, PALETTE, RED, axis_title, panel, panels, shorten, verbatim
+from trilinea.plots.style import (
+    GREY,
+    PALETTE,
+    RED,
+    axis_title,
+    legend,
+    panel,
+    panels,
+    shorten,
+    verbatim,
+)
 
 if TYPE_CHECKING:
     from trilinea.mcr import MCR, Bands, ChemicalRank, Evolution, Purity
@@ -59,17 +69,14 @@ def _lines(ax: Axes, axis: "Axis", places: ndarray, values: ndarray, **style: An
 
 
 def _legend(ax: Axes, lines: list[Any], names: list[str]) -> None:
-    legend = ax.legend(
+    legend(
+        ax,
         lines,
         [shorten(name, 16) for name in names],
-        frameon=False,
-        fontsize="small",
         handlelength=1.4,
         loc="upper left",
         bbox_to_anchor=(1, 1),
     )
-    for text in legend.get_texts():
-        text.set(**verbatim())
 
 
 def singular_values(result: "ChemicalRank", ax: Axes | None = None) -> Axes:

@@ -16,6 +16,7 @@ from trilinea.plots.style import (
     PALETTE,
     RED,
     axis_title,
+    legend,
     panel,
     panels,
     shorten,
@@ -205,11 +206,7 @@ def errors(result: "CrossValidation", ax: Axes | None = None) -> Axes:
     ax.axvline(result.n_components, color=GREY, linestyle=":")
     ax.set(xlabel="Components", ylabel="Error / standard deviation", ylim=(0, None))
     ax.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-    legend = ax.legend(
-        lines, list(map(shorten, result.q2.columns)), frameon=False, fontsize="small"
-    )
-    for text in legend.get_texts():
-        text.set(**verbatim())
+    legend(ax, lines, list(map(shorten, result.q2.columns)))
     return ax
 
 

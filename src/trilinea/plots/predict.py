@@ -8,7 +8,7 @@ import xarray as xr
 from matplotlib.axes import Axes
 
 from trilinea.plots.landscapes import eem
-from trilinea.plots.style import BLUE, GREY, PALETTE, RED, panel, panels, shorten, verbatim
+from trilinea.plots.style import BLUE, GREY, PALETTE, RED, legend, panel, panels, shorten, verbatim
 
 if TYPE_CHECKING:
     from trilinea.predict import Evaluation, FlatPCA
@@ -70,9 +70,7 @@ def features(result: "Evaluation", ax: Axes | None = None, *, by: str | None = N
     ax.set(xlabel=table.columns[0], ylabel=table.columns[1])
     if by and len(groups) <= 12:
         names = [shorten(name or "unknown", 16) for name, _ in groups]
-        legend = ax.legend(ax.lines, names, frameon=False, handletextpad=0, fontsize="small")
-        for text in legend.get_texts():
-            text.update(verbatim())
+        legend(ax, ax.lines, names, handletextpad=0)
     return ax
 
 

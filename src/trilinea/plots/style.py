@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from trilinea.errors import TrilineaError
 
@@ -79,6 +80,14 @@ def _fonts() -> list[str]:
 def verbatim() -> dict[str, Any]:
     """Text properties for users' own words: no mathtext, and any script that has a font."""
     return {"parse_math": False, "fontfamily": _fonts()}
+
+
+def legend(ax: Axes, *entries: Any, **options: Any) -> Legend:
+    """A small legend with no frame, whose labels may be users' text."""
+    drawn = ax.legend(*entries, frameon=False, fontsize="small", **options)
+    for text in drawn.get_texts():
+        text.set(**verbatim())
+    return drawn
 
 
 def shorten(name: object, most: int = 24) -> str:
