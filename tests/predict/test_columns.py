@@ -40,6 +40,7 @@ def test_labels():
     assert read(["Lake", "lake ", "Lake", "", "sea"]).tolist() == ["Lake"] * 3 + ["", "sea"]
     assert read(["yes", "TRUE", "yes", "n/a", "No"]).tolist() == ["yes"] * 3 + ["", "No"]
     assert read(["+", "-", "Na", "+", "?"]).tolist() == ["+", "-", "Na", "+", ""]
+    assert read(["sj\u00f6", "sjo\u0308", "sj\u00f6", "sea", "sea"]).nunique() == 2
     assert read([0, 1, 1, np.nan, 0]).tolist() == ["0", "1", "1", "", "0"]
     assert read([1, 2, 3, 1, 2], classes=["CONC"]).tolist() == list("12312")
     assert read(["3B", "3C", "4A", "3B", "12"]).tolist() == ["3B", "3C", "4A", "3B", "12"]

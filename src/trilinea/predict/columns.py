@@ -1,6 +1,7 @@
 """Columns of a metadata table, as people fill them in, to targets."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
@@ -110,7 +111,7 @@ def as_classes(column: pd.Series) -> pd.Series:
 
 def spelling(text: str) -> str:
     """What all ways of typing one label share."""
-    folded = " ".join(text.casefold().split())
+    folded = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     return _SYNONYMS.get(folded, folded)
 
 

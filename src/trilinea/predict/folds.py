@@ -145,7 +145,8 @@ def make_folds(
     # A class that is all one group can only be tested on itself. The other groups stay whole.
     lone = [(name, label) for name, label, n in _class_counts(labels, groups) if n == 1]
     split = np.any([labels[name] == label for name, label in lone], axis=0) & (given is None)
-    parts = _joined(find_groups(study, [], labels, count)[0], np.where(split, None, groups))
+    replicates = find_groups(study, [], labels, count)[0]
+    parts = _joined(replicates, np.where(split, "", groups.astype(str)))
     doubts += _small_classes(labels, parts, count, unit)
     doubts += [
         f"The class {label!r} of {name} is all one group, which the folds split. Its score holds "
