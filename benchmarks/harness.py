@@ -53,9 +53,10 @@ def array(name):
 
 def ours(function, repeats=3, threads=1):
     """Time a call of ours, after one call that compiles and one that measures memory."""
-    function()
-    tracemalloc.start()
-    function()
+    with threadpool_limits(threads):
+        function()
+        tracemalloc.start()
+        function()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     timing = theirs(function, repeats, threads)
@@ -66,6 +67,7 @@ def theirs(function, repeats=1, threads=1):
     """The median time of a call: CPU time on one thread, and wall time on several."""
     clock, seconds = time.process_time if threads == 1 else time.perf_counter, []
     with threadpool_limits(threads):
+        time.sleep(0.2)  # idle BLAS threads spin for a while, and that would count as ours
         for _ in range(repeats):
             start = clock()
             result = function()

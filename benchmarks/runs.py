@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from functools import partial
 from pathlib import Path
 from unittest import mock
 
@@ -28,11 +29,15 @@ def measure():
     cubes = array("portsurvey")
     visits = np.char.add(cubes["site"], cubes["cruise"])
     model = trilinea.Parafac(6, n_jobs=2).fit(cubes["x"])
-    one, two = (
-        theirs(lambda n=n: trilinea.sweep(cubes["x"], replicates=visits, n_jobs=n).table, 3, 2)
-        for n in (1, 2)
+    sweep = partial(trilinea.sweep, cubes["x"], replicates=visits)
+    # Taking turns spreads any drift in the machine's speed over both.
+    rounds = [[theirs(partial(sweep, n_jobs=n), 1, 2) for n in (1, 2)] for _ in range(5)]
+    one, two = sorted(rounds, key=lambda pair: pair[0].seconds / pair[1].seconds)[2]
+    same = (
+        "The same table"
+        if np.allclose(one.result.table["sse"], two.result.table["sse"])
+        else "They differ"
     )
-    same = "The same table" if np.allclose(one.result["sse"], two.result["sse"]) else "They differ"
     yield Row("PortSurvey, ranks 2 to 7 with split-half", two, "One thread", one, same)
     timing = theirs(lambda: trilinea.bootstrap(cubes["x"], model, 200, replicates=visits), 1, 2)
     yield Row("200 bootstrap fits", timing)
@@ -45,9 +50,14 @@ def measure():
         "`trilinea demo sources`": ["demo", "sources"],
         "`trilinea demo mcr`": ["demo", "mcr"],
     }
-    for task, arguments in runs.items():
+    standard = yardstick()
+    for number, (task, arguments) in enumerate(runs.items()):
         with tempfile.TemporaryDirectory() as out:
-            timing = command(*arguments, "--out", out, "--jobs", 2)
+            # The first has a target, and gets the median of three.
+            timings = [
+                command(*arguments, "--out", out, "--jobs", 2) for _ in range(1 if number else 3)
+            ]
+            timing = sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
             verdict = json.loads(Path(out, "summary.json").read_text("utf-8"))["verdict"]
-        quality = f"{verdict}; {timing.seconds / yardstick().seconds:.1f} yardsticks"
+        quality = f"{verdict}; {timing.seconds / standard.seconds:.1f} yardsticks"
         yield Row(task, timing, quality=quality)

@@ -220,3 +220,10 @@ def test_without_pytorch_the_rest_runs(waters, monkeypatch):
 def test_bad_input(waters, rows, targets, cause):
     with pytest.raises(TrilineaError, match=cause):
         predict.evaluate(waters.isel(sample=rows), targets)
+
+
+def test_a_short_scan_that_narrows_the_grid_is_a_doubt(waters):
+    study = waters.copy(deep=True)
+    study["eem"][3, 31:] = np.nan
+    result = predict.evaluate(study, "conc_cip", models="two-step", n_folds=3, n_jobs=1)
+    assert result.doubts == ["Some scans are short, so only emission 290 to 440 nm is used."]

@@ -21,7 +21,7 @@ from trilinea.models.faults import component_names, find_faults
 from trilinea.models.limits import held_out_statistics
 from trilinea.models.preprocessing import carried_spectra
 from trilinea.models.samples import Normalize, Samples
-from trilinea.parallel import Seed
+from trilinea.parallel import Seed, one_blas_thread
 from trilinea.settings import listing
 from trilinea.solvers.algebra import reconstruct
 from trilinea.solvers.projection import project
@@ -104,6 +104,7 @@ class Parafac(TransformerMixin, BaseEstimator):
             warnings.warn(fault, TrilineaWarning, stacklevel=2)
         return self
 
+    @one_blas_thread()
     def fit_samples(self, samples: Samples) -> Self:
         """`fit`, for prepared data: with no calibration of limits, and no warning of `faults_`."""
         labelled = samples.labelled

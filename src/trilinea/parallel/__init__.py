@@ -1,6 +1,25 @@
 """Workers, seeds and progress."""
 
-from trilinea.parallel.local import Listener, Seed, announce, each, generators, holding, watching
+from trilinea.parallel.local import (
+    Listener,
+    Seed,
+    announce,
+    each,
+    generators,
+    holding,
+    one_blas_thread,
+    watching,
+)
 from trilinea.parallel.remote import cluster
 
-__all__ = ["Listener", "Seed", "announce", "cluster", "each", "generators", "holding", "watching"]
+__all__ = [
+    "Listener",
+    "Seed",
+    "announce",
+    "cluster",
+    "each",
+    "generators",
+    "holding",
+    "one_blas_thread",
+    "watching",
+]

@@ -55,10 +55,16 @@ def each(
     n_jobs = -1 if on_cluster.get() else n_jobs
     if len(items) < 2 or joblib.effective_n_jobs(n_jobs) == 1:
         return _collect(map(function, items), task, len(items))
-    # BLAS threads inside our own would only fight them for the cores.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         workers = joblib.Parallel(n_jobs, prefer="threads", return_as="generator")
         return _collect(workers(map(joblib.delayed(function), items)), task, len(items))
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS threads fight ours for the cores, and go on spinning after the smallest product."""
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        yield
 
 
 def _collect(outcomes: Iterator[Outcome], task: str | None, total: int) -> list[Outcome]:

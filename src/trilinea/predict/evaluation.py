@@ -30,6 +30,7 @@ from trilinea.settings import listed, listing
 
 MIN_SAMPLES = 10
 MAX_TARGETS, MAX_CLASSES = 50, 100
+_MOST_OF_THE_GRID = 0.8  # scatter alone may take a few wavelengths off each end
 
 
 def evaluate(
@@ -100,6 +101,11 @@ def evaluate(
     predictions = conformal.prediction_table(kinds, outputs[SELECTED], margins)
     predictions = pd.concat([predictions, novelty(limits, found.statistics)], axis=1)
     doubts = [*folds.doubts, *([] if chosen.models or has_torch() else [NEEDS_TORCH])]
+    for dim, axis in front.grid.axes_.items():
+        if len(axis) < _MOST_OF_THE_GRID * eems.sizes[dim]:
+            doubts.append(
+                f"Some scans are short, so only {dim} {axis[0]:g} to {axis[-1]:g} nm is used."
+            )
     if lacking := listing(unknown["sample"].values):
         doubts.append(f"With no metadata to learn from, these are only predicted: {lacking}.")
     return Evaluation(

@@ -25,9 +25,14 @@ _SMALL_CORE = 40_000
 
 
 class Compression:
-    """The data in a few directions per mode. `bases` is empty where that would not pay."""
+    """The data in a few directions per mode. `bases` is empty where that would not pay.
 
-    def __init__(self, observed: Observations, rank: int) -> None:
+    `near` is a model that is known to be close, which then fills any stray gaps.
+    """
+
+    def __init__(
+        self, observed: Observations, rank: int, near: Sequence[ndarray] | None = None
+    ) -> None:
         self.bases: dict[int, ndarray] = {}
         self.target = observed.target
         self._shape, self._rows = observed.shape, observed.rows
@@ -37,7 +42,9 @@ class Compression:
         if len(observed.patterns) > 1 and not (many_samples and self._share_mask(observed, rank)):
             return
         with self._one_mask():
-            if self._stray:
+            if near:
+                self._fill_from(near)
+            elif self._stray:
                 _fill(self._rows, self._stray, rank)
                 self._count_squares()
             self._compress(observed, rank, many_samples)
@@ -65,12 +72,15 @@ class Compression:
             if len(basis) + len(factors[mode]) < self._shape[mode]
         }
         with self._one_mask():
-            if self._stray:
-                # Cells that equal the model pull it nowhere, just as gaps do.
-                spectra = khatri_rao([f.T for f in factors[1:]]).T
-                _set_cells(self._rows, self._stray, factors[0], spectra)
-                self._count_squares()
+            self._fill_from(factors)
             return self.target._replace(data=pack(self._core(bases), bases))
+
+    def _fill_from(self, factors: Sequence[ndarray]) -> None:
+        """Cells that equal the model pull it nowhere, just as gaps do."""
+        if self._stray:
+            spectra = khatri_rao([f.T for f in factors[1:]]).T
+            _set_cells(self._rows, self._stray, factors[0], spectra)
+            self._count_squares()
 
     @contextmanager
     def _one_mask(self) -> Iterator[None]:

@@ -23,7 +23,6 @@ _RESEEDS = 5
 _MAX_FINISHED = 6
 _REFINEMENTS = 8
 _WORK_OF_A_STAND_IN = 30_000_000  # in cells x components x sweeps
-_FEWEST_SWEEPS = 10
 _CELLS_IN_A_BATCH = 200_000
 
 
@@ -61,7 +60,11 @@ class Engine:
         first_start: Sequence[ndarray] | None = None,
     ) -> Solution:
         """Search from every start, then finish each solution that could still win."""
-        compression = Compression(observed, self.rank)
+        near = None
+        if first_start and n_starts == 1 and len(observed.patterns) > 1:
+            exact = Alternation(observed.target, self.constraints, self._fixed_flags())
+            near = exact.run(self._rows(first_start), 0).factors
+        compression = Compression(observed, self.rank, near)
         generators = parallel.generators(seed, n_starts)
         stand_in = compression.target  # only this need travel to a cluster's workers
 
@@ -138,9 +141,9 @@ class Engine:
         flags = self._fixed_flags()
         exact = Alternation(observed.target, self.constraints, flags)
         sweeps = outcome.sweeps
-        # On small data, many exact sweeps cost less than building one stand-in.
+        # On small data that converge fast, exact sweeps cost less than building one stand-in.
         affordable = _WORK_OF_A_STAND_IN // (observed.values.size * self.rank)
-        if affordable >= _FEWEST_SWEEPS and sweeps + affordable <= self.max_sweeps:
+        if observed.is_uniform() and sweeps <= min(2 * affordable, self.max_sweeps - affordable):
             outcome = exact.run(outcome.factors, affordable, self.tol)
             sweeps += outcome.sweeps
             if outcome.status == CONVERGED:
@@ -153,7 +156,7 @@ class Engine:
             sweeps += outcome.sweeps
             if _same(before, outcome):
                 break
-        budget = max(self.max_sweeps - sweeps, min(self.max_sweeps, _FEWEST_SWEEPS))
+        budget = max(self.max_sweeps - sweeps, min(self.max_sweeps, 10))
         outcome = exact.run(outcome.factors, budget, self.tol)
         return outcome._replace(sweeps=sweeps + outcome.sweeps)
 

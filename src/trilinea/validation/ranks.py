@@ -74,6 +74,7 @@ class Sweep:
         )
 
 
+@parallel.one_blas_thread()
 def sweep(
     data: Any,
     ranks: Iterable[int] | int | None = None,
@@ -134,12 +135,13 @@ def sweep(
             )
         except TooFewSamples as error:
             untested = str(error)
-    residuals = {
-        rank: residual_structure(
-            samples.labelled.values, m.factors_, m.scales_, np.flatnonzero(m.fitted_)
-        )
-        for rank, m in models.items()
-    }
+    values = samples.labelled.values
+    structures = parallel.each(
+        lambda m: residual_structure(values, m.factors_, m.scales_, np.flatnonzero(m.fitted_)),
+        list(models.values()),
+        template.n_jobs,
+    )
+    residuals = dict(zip(models, structures, strict=True))
     faults = {rank: _faults(model) for rank, model in models.items()}
     rows = {
         rank: {
