@@ -36,9 +36,10 @@ def test_it_writes_a_verdict_beside_every_number(command, saved, folder, simulat
 
 
 def test_an_openfluor_model_with_a_strict_rule_shows_the_foreign_spectra(
-    command, model, folder, tmp_path
+    command, corrected, folder, tmp_path
 ):
-    trilinea.exchange.write_openfluor(model, path := tmp_path / "model.txt")
+    lacking_one = trilinea.Parafac(2, n_starts=4).fit(corrected)
+    trilinea.exchange.write_openfluor(lacking_one, path := tmp_path / "model.txt")
     out = tmp_path / "out"
     code, printed = command("project", path, folder, "--out", out, "--max-residual", "0.001")
     assert code == 0

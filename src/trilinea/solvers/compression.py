@@ -19,6 +19,7 @@ from trilinea.solvers.observations import Observations
 from trilinea.solvers.products import combine_rows, dot_rows
 
 _SPARE_DIRECTIONS = 4
+_FEW_CELLS = 0.01
 _NOISE_LIKE = 0.02  # a direction's energy, as a share of what the components leave
 # Below this many cells, a pass over the core costs no more than the rest of a sweep.
 _SMALL_CORE = 40_000
@@ -27,7 +28,7 @@ _SMALL_CORE = 40_000
 class Compression:
     """The data in a few directions per mode. `bases` is empty where that would not pay.
 
-    `near` is a model that is known to be close, which then fills any stray gaps.
+    `near` is a starting model. It fills the stray gaps, if they are too few for its errors to tell.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class Compression:
         if len(observed.patterns) > 1 and not (many_samples and self._share_mask(observed, rank)):
             return
         with self._one_mask():
-            if near:
+            if near and self._stray and len(self._stray[0]) < _FEW_CELLS * self._rows.size:
                 self._fill_from(near)
             elif self._stray:
                 _fill(self._rows, self._stray, rank)
