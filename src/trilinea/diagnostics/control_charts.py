@@ -57,9 +57,9 @@ class Chart:
         chances = special.ndtr(-widened * np.sqrt(1 + 1 / np.maximum(count, 1)))
         limits = mean + spread * (special.gammainccinv(shape, chances) - shape) / np.sqrt(shape)
         # Each batch is judged by the others alone, as a new one will be.
-        others = _moments(count - usual, total - values, squares - values**2, least)
-        mean, spread, *others = (_highest_near(part, jitter) for part in (mean, spread, *others))
-        return cls(limits, mean + spread * _reach(held_out, *others, run, false_alarm), run)
+        alone = _moments(count - usual, total - values, squares - values**2, least)
+        mean, spread, centres, sizes = (_highest_near(x, jitter) for x in (mean, spread, *alone))
+        return cls(limits, mean + spread * _reach(held_out, centres, sizes, run, false_alarm), run)
 
     @classmethod
     def of_distances(

@@ -69,7 +69,9 @@ def simulate_spiked(
     columns = {"source": sources, "water": waters}
     columns |= {drug.name: dose for drug, dose in zip(DRUGS, doses, strict=True)}
     columns["spiked"] = np.where(np.any(doses, axis=0), "yes", "no")
-    study = study.assign_coords(sample=samples, **{k: ("sample", v) for k, v in columns.items()})
+    study = study.assign_coords(
+        {"sample": samples} | {k: ("sample", v) for k, v in columns.items()}
+    )
     return record(study, "load", f"Simulated {len(rows)} EEMs.", seed=seed)
 
 

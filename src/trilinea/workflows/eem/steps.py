@@ -126,7 +126,8 @@ class Steps:
             **checks.split_settings(),
             **asked.parameters(),
         )
-        for step, by_rank in [("fit", sweep.models), ("halves", sweep.split_halves)]:
+        outcomes: dict[str, dict[int, Any]] = {"fit": sweep.models, "halves": sweep.split_halves}
+        for step, by_rank in outcomes.items():
             for rank, outcome in by_rank.items():
                 self.memory.keep(outcome, step, self.recipe, rank)
         # Naming the ranks that were tried, or choosing one of them, changes nothing.
