@@ -1,5 +1,6 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
 import gc
 import os
 import sys
@@ -191,6 +192,7 @@ def main(arguments: Sequence[str] | None = None) -> Any:
     """Run a command. The exit code is 1 for bad input, and 130 after Ctrl-C."""
     # Imports and figures make millions of objects that last. Sifting them often is slow.
     gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments)
     except (TrilineaError, OSError) as error:

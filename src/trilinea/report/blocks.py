@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from trilinea.plots.style import grid, lay_out
@@ -116,7 +117,12 @@ class Picture:
         """The figure as a file of this kind."""
         buffer = io.BytesIO()
         with _print_style():
-            self.figure.savefig(buffer, format=kind, dpi=dpi)
+            if layout := self.figure.get_layout_engine():
+                # Done once here, it spares `savefig` a trial drawing for each file.
+                layout.execute(self.figure)
+                self.figure.set_layout_engine(None)
+            quick: Any = {"pil_kwargs": {"compress_level": 3}} if kind == "png" else {}
+            self.figure.savefig(buffer, format=kind, dpi=dpi, **quick)
         return buffer.getvalue()
 
     @property
@@ -166,6 +172,9 @@ def draw(
     """Call `plot` with `count` axes, at `most` in a row, each row `height` inches high."""
     rows, columns = grid(count, most)
     with _print_style():
-        figure = Figure((min(_WIDTH, 3.6 * columns), height * rows), layout="constrained")
+        figure = Figure(
+            (min(_WIDTH, 3.6 * columns), height * rows), _PAGE_DPI, layout="constrained"
+        )
+        FigureCanvasAgg(figure)
         plot(lay_out(figure, count, most))
     return Picture(name, figure, caption)
