@@ -3,6 +3,7 @@
 import json
 import os
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -15,6 +16,25 @@ import trilinea
 
 def quickest(run, *arguments):
     return min((run(*arguments) for _ in range(5)), key=lambda timing: timing.seconds)
+
+
+def whole(task, *arguments):
+    with tempfile.TemporaryDirectory() as out:
+        timing = command(*arguments, "--out", out, "--jobs", 2)
+        verdict = json.loads(Path(out, "summary.json").read_text("utf-8"))["verdict"]
+    return Row(task, timing, quality=verdict)
+
+
+def portsurvey():
+    """The median of three rounds, each with a yardstick of its own, as the machine drifts."""
+    arguments = ROOT / "examples" / "portsurvey.toml", "--data", DATA / "studies" / "portsurvey"
+    rounds = []
+    for _ in range(3):
+        row = whole("`trilinea run`, PortSurvey", "run", *arguments)
+        yardstick.cache_clear()
+        rounds.append((row.ours.seconds / yardstick().seconds, row))
+    (low, _), (middle, row), (high, _) = sorted(rounds, key=lambda pair: pair[0])
+    return replace(row, quality=f"{row.quality}; {middle:.1f} yardsticks ({low:.1f} to {high:.1f})")
 
 
 def measure():
@@ -42,22 +62,7 @@ def measure():
     timing = theirs(lambda: trilinea.bootstrap(cubes["x"], model, 200, replicates=visits), 1, 2)
     yield Row("200 bootstrap fits", timing)
 
-    recipe, studies = ROOT / "examples" / "portsurvey.toml", DATA / "studies"
-    runs = {
-        "`trilinea run`, PortSurvey": ["run", recipe, "--data", studies / "portsurvey"],
-        "`trilinea run`, Columbia, no recipe": ["run", studies / "columbia"],
-        "`trilinea demo`": ["demo"],
-        "`trilinea demo sources`": ["demo", "sources"],
-        "`trilinea demo mcr`": ["demo", "mcr"],
-    }
-    standard = yardstick()
-    for number, (task, arguments) in enumerate(runs.items()):
-        with tempfile.TemporaryDirectory() as out:
-            # The first has a target, and gets the median of three.
-            timings = [
-                command(*arguments, "--out", out, "--jobs", 2) for _ in range(1 if number else 3)
-            ]
-            timing = sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
-            verdict = json.loads(Path(out, "summary.json").read_text("utf-8"))["verdict"]
-        quality = f"{verdict}; {timing.seconds / standard.seconds:.1f} yardsticks"
-        yield Row(task, timing, quality=quality)
+    yield portsurvey()
+    yield whole("`trilinea run`, Columbia, no recipe", "run", DATA / "studies" / "columbia")
+    for name in ("eem", "sources", "mcr"):
+        yield whole(f"`trilinea demo {name}`", "demo", name)
