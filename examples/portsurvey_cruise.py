@@ -4,6 +4,9 @@ The study is that of Murphy, Stedmon, Graeber and Bro (2013), doi:10.1039/c3ay41
 corrected EEMs as a .npz file with the arrays `x`, `em`, `ex`, `site` and `cruise`:
 
     python examples/portsurvey_cruise.py portsurvey.npz
+
+Neighbouring sites tend to share a cruise, so the sites are dealt in blocks. At random, which
+`folds="stratified"` asks for, they score higher.
 """
 
 import sys

@@ -20,7 +20,7 @@ def test_sugar_in_blocked_folds(reference_data):
 
 
 def test_the_cruise_of_portsurvey_by_site(reference_data):
-    result = example("portsurvey_cruise", reference_data)
+    result = example("portsurvey_cruise", reference_data, folds="stratified")
     assert result.folds.groups.max() + 1 == 24
     assert result.scores.loc[("cruise", "selected"), "score"] >= 0.9
 
