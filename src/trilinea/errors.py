@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from os import PathLike
 
+OUT_OF_MEMORY = "Error: out of memory. Crop the wavelengths, or use fewer cores with --jobs."
+
 
 class TrilineaError(ValueError):
     """Input that Trilinea cannot use. The message says why, and what to do."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 
 from trilinea.errors import TrilineaError
 
@@ -31,6 +31,13 @@ def check_count(name: str, value: object, most: int | None = None, least: int = 
     if isinstance(value, Integral) and not isinstance(value, bool) and least <= int(value) <= most:
         return int(value)
     raise TrilineaError(f"{name} must be a whole number from {least} to {most:,}, got {value!r}")
+
+
+def check_tolerance(tol: object) -> float:
+    """`tol` as a float, if it is a share of the loss."""
+    if not isinstance(tol, Real) or not 0 <= float(tol) < 1:
+        raise TrilineaError(f"tol must be at least 0 and less than 1, got {tol!r}")
+    return float(tol)
 
 
 def check_cells(shape: Iterable[int], what: str = "the array") -> None:

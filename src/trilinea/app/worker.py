@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from trilinea import parallel
-from trilinea.errors import TrilineaError
+from trilinea.errors import OUT_OF_MEMORY, TrilineaError
 
 
 class _Cancelled(BaseException):
@@ -36,7 +36,7 @@ def explain(error: Exception) -> str:
     if isinstance(error, TrilineaError | OSError):
         return f"Error: {error}"
     if isinstance(error, MemoryError):
-        return "Error: out of memory. Crop the wavelengths, or use fewer cores with --jobs."
+        return OUT_OF_MEMORY
     logging.getLogger("trilinea").error("Unexpected error", exc_info=error)
     return f"Error: {error!r}. This is a fault in Trilinea; the terminal has the details."
 

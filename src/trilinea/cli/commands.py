@@ -15,7 +15,7 @@ from trilinea.cli.compare import compare
 from trilinea.cli.project import project
 from trilinea.cli.terminal import bullets, errors, progress_bars, say, tell_digest
 from trilinea.cli.watch import watch
-from trilinea.errors import TrilineaError
+from trilinea.errors import OUT_OF_MEMORY, TrilineaError
 
 app = App(
     name="trilinea",
@@ -199,11 +199,7 @@ def main(arguments: Sequence[str] | None = None) -> Any:
         say(f"Error: {error}", "red", errors)
         sys.exit(1)
     except MemoryError:
-        say(
-            "Error: out of memory. Crop the wavelengths, or use fewer cores with --jobs.",
-            "red",
-            errors,
-        )
+        say(OUT_OF_MEMORY, "red", errors)
         sys.exit(1)
     except KeyboardInterrupt:
         say("Stopped. Any earlier results are unchanged.", console=errors)

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy.sparse import coo_array, csgraph
 
 from trilinea.data.metadata import as_labels, group_labels, sample_table, user_table
 
@@ -67,6 +68,20 @@ def unused_column(data: xr.Dataset) -> str | None:
             if _REPLICATE_COLUMN.fullmatch(str(name)) and 1 < column.nunique() < len(column):
                 return str(name)
     return None
+
+
+def joined(*labelings: Any) -> np.ndarray:
+    """Groups in which samples meet if they share a label in any of `labelings`; "" is no label."""
+    count, links = len(labelings[0]), []
+    for labels in labelings:
+        codes = pd.factorize(pd.Series(list(labels), dtype=object).replace("", None))[0]
+        marked = np.flatnonzero(codes >= 0)
+        links.append(
+            [marked, marked[np.unique(codes[marked], return_index=True)[1]][codes[marked]]]
+        )
+    ends = np.hstack(links)
+    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (count, count))
+    return pd.factorize(csgraph.connected_components(graph, directed=False)[1])[0]
 
 
 def _numbered(labels: pd.Series) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy import ndarray
 from trilinea.data.axes import interpolate
 from trilinea.diagnostics.influence import Limits, outlyingness, sizes_and_residuals
 from trilinea.errors import TrilineaError
-from trilinea.limits import check_count
+from trilinea.limits import check_count, check_tolerance
 from trilinea.models.runaways import tamed
 from trilinea.models.samples import Samples
 from trilinea.solvers.algebra import leading_directions, reconstruct
@@ -28,8 +28,7 @@ def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
     """The engine that `model`'s parameters describe for these data. Checks them too."""
     for name in ("n_components", "n_starts", "max_iter"):
         check_count(name, getattr(model, name))
-    if not isinstance(model.tol, Real) or not 0 <= float(model.tol) < 1:
-        raise TrilineaError(f"tol must be at least 0 and less than 1, got {model.tol!r}")
+    tol = check_tolerance(model.tol)
     if model.n_jobs == 0:
         raise TrilineaError("n_jobs must not be 0; use 1 for one core, or -1 for all")
     if model.knot_spacing is not None and not model.knot_spacing > 0:
@@ -55,7 +54,7 @@ def engine_for(model: Any, labelled: xr.DataArray) -> Engine:
     }
     if 0 in fixed:
         raise TrilineaError("only spectra can be fixed, not the scores in the first mode")
-    return Engine(rank, constraints, fixed, float(model.tol), int(model.max_iter))
+    return Engine(rank, constraints, fixed, tol, int(model.max_iter))
 
 
 def constraint_names(constraints: Any, dims: Sequence[Any]) -> list[str]:

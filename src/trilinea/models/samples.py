@@ -9,12 +9,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy import ndarray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from trilinea.data.axes import as_study
 from trilinea.data.duplicates import first_copy
-from trilinea.data.replicates import Replicates, find_replicates
+from trilinea.data.replicates import Replicates, find_replicates, joined
 from trilinea.eem import correct, denormalize
 from trilinea.eem.normalization import Method, near_blanks, sample_scales
 from trilinea.errors import TrilineaError
@@ -114,7 +112,7 @@ class Samples:
         if study is not None:
             usable &= ~near_blanks(values) if method else True
             copy_of = first_copy(values)
-            groups = groups._replace(groups=_merged(groups.groups, copy_of))
+            groups = groups._replace(groups=joined(groups.groups, copy_of))
             worth = _worth(groups.groups, copy_of)
         if not usable.any():
             raise TrilineaError("the data hold nothing but zeros and gaps")
@@ -175,14 +173,6 @@ def _replicates(labelled: xr.DataArray, given: str | Sequence[Any] | None) -> Re
     if given is None and len(labelled.coords) == labelled.ndim:
         return Replicates(np.arange(len(labelled)), None)
     return find_replicates(labelled.rename({labelled.dims[0]: "sample"}), given)
-
-
-def _merged(groups: ndarray, copy_of: ndarray) -> ndarray:
-    """Copies belong to the group of their original."""
-    if (copy_of == np.arange(len(groups))).all():
-        return pd.factorize(groups)[0]
-    links = coo_array((np.ones(len(groups)), (groups, groups[copy_of])), (groups.max() + 1,) * 2)
-    return pd.factorize(connected_components(links, directed=False)[1][groups])[0]
 
 
 def _worth(groups: ndarray, copy_of: ndarray) -> ndarray:

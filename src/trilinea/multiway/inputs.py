@@ -1,7 +1,7 @@
 """Users' arrays, responses and settings, checked and in plain form."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import xarray as xr
 from numpy import ndarray
 
 from trilinea.errors import TrilineaError
-from trilinea.limits import check_count
+from trilinea.limits import check_count, check_tolerance
 from trilinea.models.samples import as_labelled
 from trilinea.models.scoring import on_axis
 from trilinea.settings import listing
@@ -194,9 +194,7 @@ def stopping(model: Any) -> tuple[float, int]:
     """A model's `tol` and `max_iter`. Its seed is checked too."""
     if isinstance(seed := getattr(model, "random_state", None), Integral) and int(seed) < 0:
         raise TrilineaError(f"random_state must not be negative, got {seed}")
-    if not isinstance(model.tol, Real) or not 0 <= float(model.tol) < 1:
-        raise TrilineaError(f"tol must be at least 0 and less than 1, got {model.tol!r}")
-    return float(model.tol), check_count("max_iter", model.max_iter)
+    return check_tolerance(model.tol), check_count("max_iter", model.max_iter)
 
 
 def is_nonnegative(constraints: Any) -> bool:

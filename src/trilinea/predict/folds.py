@@ -10,12 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy import ndarray
-from scipy.sparse import coo_array, csgraph
 from sklearn.model_selection import StratifiedGroupKFold
 
 from trilinea.data.duplicates import first_copy
 from trilinea.data.metadata import group_labels, sample_table, user_table
-from trilinea.data.replicates import find_replicates
+from trilinea.data.replicates import find_replicates, joined
 from trilinea.errors import StudyError, TrilineaError
 from trilinea.predict.columns import are_headings, by_name, spelling
 from trilinea.settings import listed, listing
@@ -60,16 +59,16 @@ def find_groups(
     known = [replicates.groups, first_copy(study["eem"].values)]
     if given is not None:
         keys, source = _given_groups(study, given)
-        return _joined(*known, keys), source, []
-    finest, doubts = _joined(*known), list[str]()
+        return joined(*known, keys), source, []
+    finest, doubts = joined(*known), list[str]()
     for keys, source, enough in _candidates(study, labels, least):
-        groups = _joined(finest, keys)
+        groups = joined(finest, keys)
         if not 0 < groups.max() < finest.max():
             continue
         testable = {name for name, _, n in _class_counts(labels, groups) if n > 1}
         if groups.max() + 1 >= enough and len(testable) == labels.shape[1]:
             return groups, source, doubts
-        if not any(np.array_equal(groups, _joined(finest, labels[name])) for name in labels):
+        if not any(np.array_equal(groups, joined(finest, labels[name])) for name in labels):
             doubts.append(
                 f"Grouping by {source} leaves too few groups, so the folds split them. The scores "
                 "hold for further samples of the same groups, and may flatter for new ones."
@@ -107,20 +106,6 @@ def _candidates(
         yield list(stems), f"the start of the names ({examples})", least
 
 
-def _joined(*labelings: Any) -> ndarray:
-    """Groups in which samples meet if they share a label in any of `labelings`; "" is no label."""
-    count, links = len(labelings[0]), []
-    for labels in labelings:
-        codes = pd.factorize(pd.Series(list(labels), dtype=object).replace("", None))[0]
-        marked = np.flatnonzero(codes >= 0)
-        links.append(
-            [marked, marked[np.unique(codes[marked], return_index=True)[1]][codes[marked]]]
-        )
-    ends = np.hstack(links)
-    graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), (count, count))
-    return pd.factorize(csgraph.connected_components(graph, directed=False)[1])[0]
-
-
 def _class_counts(labels: pd.DataFrame, parts: ndarray) -> Iterator[tuple[str, str, int]]:
     """For each class of each label, in how many groups or folds it occurs."""
     for name, column in labels.items():
@@ -146,7 +131,7 @@ def make_folds(
     lone = [(name, label) for name, label, n in _class_counts(labels, groups) if n == 1]
     split = np.any([labels[name] == label for name, label in lone], axis=0) & (given is None)
     replicates = find_groups(study, [], labels, count)[0]
-    parts = _joined(replicates, np.where(split, "", groups.astype(str)))
+    parts = joined(replicates, np.where(split, "", groups.astype(str)))
     doubts += _small_classes(labels, parts, count, unit)
     doubts += [
         f"The class {label!r} of {name} is all one group, which the folds split. Its score holds "

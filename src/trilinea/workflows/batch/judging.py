@@ -44,7 +44,10 @@ class Judged:
 
         With `blocks` of None, nothing is predicted.
         """
-        table, replay, forecast = monitor.check(batches, running), monitor.replay(batches), None
+        replay, forecast = monitor.replay(batches), None
+        # Only finished batches of unequal duration are aligned otherwise than in the replay.
+        realigned = not (running or monitor.fixed_duration_)
+        table = monitor.check(batches) if realigned else summarise(replay)
         fitted = table.index.isin(monitor.reference_.index) & reference
         if reference:
             known, places = monitor.reference_replay_, np.flatnonzero(fitted)
@@ -52,7 +55,7 @@ class Judged:
             for name in (name for name in known.data_vars if "batch" in known[name].dims):
                 replay[name][{"batch": places}] = known[name].values
             table.insert(0, "reference", fitted)
-        if not (running or monitor.fixed_duration_):
+        if realigned:
             table["on_line_alarm_at"] = summarise(replay)["alarm_at"]
         if monitor.outcomes_ and blocks is not None and not fitted.all():
             forecast = monitor.forecast(batches[~fitted], blocks, level)

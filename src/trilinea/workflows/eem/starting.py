@@ -9,10 +9,9 @@ from trilinea.errors import TrilineaError
 from trilinea.exchange.atomic import replacing
 from trilinea.exchange.workbook import write_table
 from trilinea.studies import propose_table
+from trilinea.studies.log import SAMPLE_TABLE
 from trilinea.workflows.eem.recipe import Recipe
 from trilinea.workflows.recipe_file import RECIPE_NAME, recipe_text
-
-_SAMPLE_TABLE = "samples.csv"
 
 
 @dataclass(frozen=True)
@@ -28,14 +27,14 @@ class Draft:
 def init(folder: Path, out: Path | None = None) -> Draft:
     """Write a commented recipe and a sample table for `folder`, into `out` or the folder itself."""
     home = out or folder
-    recipe_path, table_path = home / RECIPE_NAME, home / _SAMPLE_TABLE
+    recipe_path, table_path = home / RECIPE_NAME, home / SAMPLE_TABLE
     if there := [str(path) for path in (recipe_path, table_path) if path.exists()]:
         raise TrilineaError(
             f"{' and '.join(there)}: already there; move away what you want written anew, or give"
             " --out"
         )
     table, questions = propose_table(folder)
-    data = {"folder": ".", "log": _SAMPLE_TABLE}
+    data = {"folder": ".", "log": SAMPLE_TABLE}
     if home.resolve() != folder.resolve():
         data = {"folder": folder.resolve().as_posix(), "log": table_path.resolve().as_posix()}
     home.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from trilinea.models import Parafac
 from trilinea.monitoring import Monitor, Projection
 from trilinea.monitoring.monitor import ALARM, NOT_SCORED
 from trilinea.workflows.recipe_file import RECIPE_NAME, read_recipe
+from trilinea.workflows.registry import model_file
 from trilinea.workflows.result_folder import SUMMARY, check_destination, earlier_files, publish
 from trilinea.workflows.scoring.page import write_page
 
@@ -25,7 +26,7 @@ def monitor_for(
     model: Path, recipe: Path | None = None, reference: Path | None = None, **limits: float
 ) -> Monitor:
     """The monitor for a model's file, or for the folder of a run."""
-    opened = open_model(model / "model.nc" if model.is_dir() else model)
+    opened = open_model(model_file(model))
     if recipe is None:
         return Monitor(opened, reference, **limits)  # type: ignore[arg-type]
     given = read_recipe(recipe)
